@@ -1,0 +1,88 @@
+// What happens, as it is written to events.jsonl.
+import type { DecisionCause, DecisionKind, Verb } from "./decision.ts";
+import type { Evidence } from "./evidence.ts";
+import type { FeatureStage, TaskId, TicketStage } from "./run.ts";
+
+export interface Tokens {
+  input: number;
+  output: number;
+  cacheRead: number;
+  cacheWrite: number;
+}
+
+export type FaultClass = "model" | "tool" | "state";
+
+/** `node` is the role at work: read-only roles of one task run together. */
+export interface Payloads {
+  "task.start": { title: string; resumed?: boolean; variant?: string };
+  "task.end": { outcome: "accepted" | "blocked" | "dropped"; reason?: string };
+  "session.start": { node: string; session: string; model: string; versions: Record<string, string> };
+  "step.begin": { node: string; model: string };
+  /** After the step's tools. `ms` is all of it; `modelMs` the reply alone; `queueMs` the wait for a slot. */
+  "step.end": {
+    node: string;
+    model: string;
+    ms: number;
+    modelMs: number;
+    queueMs: number;
+    stop: string;
+    tokens: Tokens;
+    usd: number;
+    context: { tokens: number; window: number };
+  };
+  "tool.call": { node: string; id: string; tool: string; input: unknown };
+  "tool.result": { node: string; id: string; tool: string; ok: boolean; ms: number; output: string };
+  "tool.timeout": { node: string; id: string; tool: string; ms: number };
+  /** `content` is the git id of what the file now holds. */
+  "file.change": { path: string; status: string; added: number; removed: number; content?: string; diff?: string };
+  "file.conflict": { paths: string[]; with?: TaskId; cause: "overlap" | "merge" };
+  error: { class: FaultClass; message: string };
+  stage: { from: FeatureStage | TicketStage; to: FeatureStage | TicketStage; reason?: string };
+  gate: Evidence & { ms: number };
+  setup: { ok: boolean; ms: number };
+  rework: { round: number; cause: string };
+  "decision.raised": { id: string; kind: DecisionKind; cause: DecisionCause; title: string };
+  "decision.closed": {
+    id: string;
+    kind: DecisionKind;
+    cause: DecisionCause;
+    verb: Verb | "withdrawn";
+    by: "person" | "auto" | "controller";
+    text?: string;
+    ms: number;
+  };
+  checkpoint: { number: number; tree: string; why: string };
+  "queue.wait": { server: string; ms: number };
+  retry: { attempt: number; delayMs: number; reason: string };
+  compaction: { node: string; tokensBefore: number; tokens?: Tokens; usd?: number };
+  "context.warning": { node: string; stepsLeft: number };
+  "drift.detected": { node: string; kind: "repeat" | "flip" | "silent"; detail: string };
+  "budget.reached": { scope: "ticket" | "feature"; limit: string };
+  "variant.chosen": { variant: string; probability: number; context: string };
+  steer: { text: string; now: boolean };
+  note: { from: string; to: string[]; file: string };
+  rating: { value: number };
+  warning: { message: string };
+  landed: { commit: string; url?: string };
+  /** Only these may be sampled. */
+  debug: { name: string; data?: unknown };
+}
+
+/** An event before it is stamped with its time, task and step. Extensions' own types begin with `custom.`. */
+export type Happening =
+  | { [Type in keyof Payloads]: { type: Type; payload: Payloads[Type] } }[keyof Payloads]
+  | { type: `custom.${string}`; payload: unknown };
+
+export type RoomEvent = { ts: number; task_id: TaskId; step: number } & Happening;
+
+export const CORE_EVENTS = [
+  "task.start",
+  "task.end",
+  "step.begin",
+  "step.end",
+  "tool.call",
+  "tool.result",
+  "tool.timeout",
+  "file.change",
+  "error",
+] as const;

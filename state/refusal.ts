@@ -1,0 +1,10 @@
+// The one error that is the user's to mend: its message says what happened, why, and what to do.
+
+/** Bad usage or input. The CLI prints the message alone and exits 2; the screen shows it as a notice. */
+export class Refusal extends Error {
+  override readonly name = "Refusal";
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}

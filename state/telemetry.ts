@@ -1,0 +1,4 @@
+// The figures that folds over events give, for the screen and for reports.
+export interface Telemetry {
+  feature: string;
+}
