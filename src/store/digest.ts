@@ -1,0 +1,6 @@
+// A short name for a piece of content.
+import { createHash } from "node:crypto";
+
+export function digest(text: string): string {
+  return createHash("sha256").update(text).digest("hex").slice(0, 16);
+}
