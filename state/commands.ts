@@ -12,7 +12,7 @@ const of = <Type extends string, Shape extends z.ZodRawShape>(type: Type, shape:
   z.strictObject({ type: z.literal(type), ...shape });
 
 export const commandSchema = z.discriminatedUnion("type", [
-  of("new", { feature, request: text }),
+  of("new", { feature, request: text, outside: z.boolean().optional() }),
   /** `path` is absolute. With `approve`, this is `piroom run <path>`. */
   of("import", { path: z.string(), feature: feature.optional(), approve: z.boolean().optional(), ...runOptions }),
   /** Go on with a stored feature. */

@@ -1,5 +1,4 @@
 // Anything that waits for a person.
-import type { TaskId } from "./run.ts";
 
 export type DecisionKind =
   | "question"
@@ -24,6 +23,8 @@ export type DecisionCause =
   | "human-ticket"
   | "dropped-blocker"
   | "failing-base"
+  | "merge-held"
+  | "feature-budget"
   | "drift";
 
 /** A decision is never edited: when what it showed changes, it is withdrawn and another id takes its place. */
@@ -31,7 +32,7 @@ export interface Decision {
   id: string;
   kind: DecisionKind;
   cause: DecisionCause;
-  task: TaskId;
+  task: string;
   title: string;
   at: number;
   /** Plain text: the evidence behind a question, the command, the reason for a block. */

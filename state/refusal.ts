@@ -5,6 +5,9 @@ export class Refusal extends Error {
   override readonly name = "Refusal";
 }
 
+/** A refusal because a check failed, for which the CLI exits 1. */
+export class CheckFailed extends Refusal {}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

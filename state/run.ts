@@ -76,6 +76,9 @@ export interface NodeState {
   feedback?: string;
   /** The last thing the role said. */
   summary?: string;
+  /** For a reviewer: the tree that its session is about, and its verdict on it. */
+  tree?: string;
+  verdict?: Evidence;
 }
 
 /** What a feature's planning and a ticket have in common. */
@@ -102,6 +105,12 @@ export interface Work {
   reason?: string;
   acceptedBy?: "person" | "auto";
   rating?: number;
+  /** It was told once that it is going in circles. */
+  nudged?: boolean;
+  /** Commands that a person allowed, each for one run. */
+  granted?: string[];
+  /** Interrupted commands that a person said not to run again. */
+  barred?: string[];
 }
 
 export interface Ticket extends TicketFields, Work {
@@ -113,6 +122,8 @@ export interface Ticket extends TicketFields, Work {
   branch?: string;
   /** The integration commit that its work sits on. */
   base?: string;
+  /** When `base` was chosen: tickets merged since are ones it has not met. */
+  baseAt?: number;
   /** Its work as one commit on `base`, and that commit's tree: what the gates judged. */
   proposal?: { commit: string; tree: string };
   /** The proposal that a person last saw, to show what changed since. */
@@ -123,16 +134,12 @@ export interface Ticket extends TicketFields, Work {
   risks?: Risk[];
   /** Paths outside `ownership` that a person allowed. */
   widened?: string[];
-  /** Commands that a person allowed, each for one run. */
-  granted?: string[];
   /** Gates that have asked the writer once, and now leave the matter to a person. */
   asked?: ("scope" | "red")[];
   /** Files left with conflict markers for the writer to resolve. */
   conflicts?: string[];
   /** What the worktree must be set to before work goes on. */
-  restore?: { commit: string; base: string } | { checkpoint: number } | { keep: true };
-  /** A person asked for its commit to be taken back out. */
-  reverting?: boolean;
+  restore?: { content: string } | { keep: true };
   /** The tuning variant it ran with. */
   variant?: string;
 }
@@ -153,7 +160,9 @@ export interface BranchMove {
   from: string;
   to: string;
   tickets: { id: string; commit: string }[];
-  evidence?: Evidence;
+  evidence: Evidence;
+  /** The commits take those tickets back out. */
+  revert?: boolean;
 }
 
 export interface Run extends Work {
@@ -178,6 +187,14 @@ export interface Run extends Work {
   moving?: BranchMove;
   /** How the repository's own checks fared on the base. */
   baseCheck?: "passed" | "waived";
+  /** The feature's whole usage at the last raise of its budget. */
+  featureBudgetFrom?: Usage;
+  /** Digests of the spec and the tickets as a person last saw them. */
+  lastLook?: { spec?: string; tickets?: string };
+  /** Planning is done in a Pi outside the room, which hands its artifacts in. */
+  outside?: boolean;
+  /** The model named when the feature was run, over the settings'. */
+  model?: string;
   jobs?: number;
   autoAccept?: boolean;
   /** A scout is proposing ownership. */

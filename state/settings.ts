@@ -38,6 +38,8 @@ export const settingsSchema = z.strictObject({
       tool: duration.default(120_000),
       build: duration.default(1_200_000),
       verify: duration.default(1_800_000),
+      /** How long a model may send nothing before that counts as drift. */
+      silence: duration.default(1_200_000),
     })
     .prefault({}),
   sandbox: z.strictObject({ enabled: z.boolean().default(true), writable: textList.default([]) }).prefault({}),

@@ -1,0 +1,63 @@
+// A task's journal: what its worktree held, which calls were under way, and its checkpoints.
+import { join } from "node:path";
+import type { NodeState, TaskId } from "../../state/run.ts";
+import { splitTask } from "../../state/task.ts";
+import type { Checkpoint } from "../../state/view.ts";
+import { appendRecords, readRecords } from "./json-lines.ts";
+
+/** A call that may change files. Without `writes` it may change any. */
+export interface JournalCall {
+  id: string;
+  command?: string;
+  writes?: string[];
+}
+
+export type StoredCheckpoint = Checkpoint & { nodes: Record<string, NodeState> };
+
+type JournalRecord =
+  | ({ kind: "call" } & JournalCall)
+  /** These calls' outcomes are in the session, or a person has been asked about them. */
+  | { kind: "settled"; ids: string[] }
+  | { kind: "tree"; tree: string }
+  | { kind: "checkpoint"; checkpoint: StoredCheckpoint };
+
+/** A task's file within a folder of its run. No ticket id starts with an underscore. */
+export function taskFile(runDir: string, folder: string, task: TaskId): string {
+  return join(runDir, folder, `${splitTask(task).ticket ?? "_feature"}.jsonl`);
+}
+
+export class Journal {
+  /** The worktree's content when it was last looked at. */
+  tree: string | undefined;
+  /** Calls begun since then. */
+  sinceTree: JournalCall[] = [];
+  /** Shell commands whose outcome no session has heard. */
+  readonly inFlight = new Map<string, string>();
+  readonly checkpoints: StoredCheckpoint[] = [];
+  private readonly path: string;
+
+  constructor(runDir: string, task: TaskId) {
+    this.path = taskFile(runDir, "journal", task);
+    for (const record of readRecords<JournalRecord>(this.path)) this.fold(record);
+  }
+
+  add(record: JournalRecord): void {
+    // A command must be on disk before it runs, or a power cut could hide that it did.
+    appendRecords(this.path, [record], { flush: record.kind === "call" && record.command !== undefined });
+    this.fold(record);
+  }
+
+  private fold(record: JournalRecord): void {
+    if (record.kind === "call") {
+      this.sinceTree.push(record);
+      if (record.command !== undefined) this.inFlight.set(record.id, record.command);
+    } else if (record.kind === "settled") {
+      for (const id of record.ids) this.inFlight.delete(id);
+    } else if (record.kind === "tree") {
+      this.tree = record.tree;
+      this.sinceTree = [];
+    } else {
+      this.checkpoints.push(record.checkpoint);
+    }
+  }
+}

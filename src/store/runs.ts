@@ -1,0 +1,71 @@
+// Reads stored runs. It needs no room and writes nothing.
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { messageOf, Refusal } from "../../state/refusal.ts";
+import { FEATURE_STAGES, RUN_FORMAT, type Run, type Work } from "../../state/run.ts";
+
+export const RUN_FILE = "run.json";
+export const RUN_COPY = "run.copy.json";
+
+export interface StoredRuns {
+  runs: Run[];
+  /** Features whose run.json is damaged, and was read from its last good copy. */
+  recovered: string[];
+  problems: string[];
+}
+
+/** Every feature in the runs folder, oldest first. One that cannot be read is a problem, and hides no other. */
+export function readRuns(runsDir: string): StoredRuns {
+  const found: StoredRuns = { runs: [], recovered: [], problems: [] };
+  for (const name of existsSync(runsDir) ? readdirSync(runsDir) : []) {
+    const file = join(runsDir, name, RUN_FILE);
+    try {
+      found.runs.push(parseRun(file));
+    } catch (error) {
+      const copy = join(runsDir, name, RUN_COPY);
+      if (error instanceof Refusal) found.problems.push(error.message);
+      else if (existsSync(file) || existsSync(copy)) recover(found, file, copy, messageOf(error));
+    }
+  }
+  found.runs.sort((a, b) => a.createdAt - b.createdAt);
+  return found;
+}
+
+function recover(found: StoredRuns, file: string, copy: string, cause: string): void {
+  try {
+    const run = parseRun(copy);
+    found.runs.push(run);
+    found.recovered.push(run.id);
+  } catch {
+    found.problems.push(
+      `${file} is damaged (${cause}), and so is its copy. It was left as it is: mend it or restore it from a backup. The feature's work is still on its piroom/ branches.`,
+    );
+  }
+}
+
+const isWork = (work: Work) => Array.isArray(work.evidence) && Array.isArray(work.replies) && work.nodes && work.usage;
+
+// Only piroom writes this file, so a look at its outline tells damage; a schema would double the time of `status`.
+function parseRun(file: string): Run {
+  const run: Run = JSON.parse(readFileSync(file, "utf8"));
+  if (run.version > RUN_FORMAT) {
+    throw new Refusal(
+      `${file} has format ${run.version}, from a newer piroom; this one reads format ${RUN_FORMAT}. Upgrade piroom to open it.`,
+    );
+  }
+  const whole =
+    run.version === RUN_FORMAT &&
+    FEATURE_STAGES.includes(run.stage) &&
+    [run.id, run.head, run.base?.commit].every((field) => typeof field === "string") &&
+    Array.isArray(run.decisions) &&
+    Array.isArray(run.tickets) &&
+    [run, ...run.tickets].every(isWork);
+  if (!whole) throw new Error("fields are missing");
+  return run;
+}
+
+export function noSuchFeature(name: string, known: readonly string[]): Refusal {
+  const hint =
+    known.length > 0 ? `${known.slice(-10).join(", ")} exist` : "start one with `piroom new` or `piroom import`";
+  return new Refusal(`There is no feature "${name}" in this repository (${hint}).`);
+}

@@ -1,0 +1,86 @@
+// Reads piroom.yaml: the user's defaults, then the repository's over them.
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { isMap, isNode, isScalar, LineCounter, parseDocument } from "yaml";
+import type { z } from "zod";
+import { Refusal } from "../../state/refusal.ts";
+import { type Settings, settingsSchema } from "../../state/settings.ts";
+import { readText } from "./text-file.ts";
+
+const LIMIT_BYTES = 256 * 1024;
+
+export const settingsPath = (root: string) => join(root, ".pi", "piroom.yaml");
+
+export function readSettings(root: string, agentDir: string): Settings {
+  const layers = [join(agentDir, "piroom.yaml"), settingsPath(root)].filter(existsSync).map(readLayer);
+  return settingsSchema.parse(layers.reduce(overlay, {}));
+}
+
+const isRecord = (value: unknown): value is Record<string, unknown> =>
+  typeof value === "object" && value !== null && !Array.isArray(value);
+
+/** Maps merge key by key; anything else, a list too, replaces. */
+function overlay(under: unknown, over: unknown): unknown {
+  if (!isRecord(under) || !isRecord(over)) return over;
+  return {
+    ...under,
+    ...Object.fromEntries(Object.entries(over).map(([key, value]) => [key, overlay(under[key], value)])),
+  };
+}
+
+/** `verify:` with nothing after it sets nothing. A bare server name still lists that server. */
+function withoutBlanks(value: unknown, parent?: string): unknown {
+  if (Array.isArray(value)) return value.filter((item) => item !== null).map((item) => withoutBlanks(item));
+  if (!isRecord(value)) return value;
+  const entries = Object.entries(value).filter(([, inner]) => inner !== null || parent === "servers");
+  return Object.fromEntries(entries.map(([key, inner]) => [key, withoutBlanks(inner, key)]));
+}
+
+function readLayer(path: string): unknown {
+  const lines = new LineCounter();
+  const document = parseDocument(readText(path, LIMIT_BYTES), { lineCounter: lines, prettyErrors: false, merge: true });
+  const at = (offset = 0) => `${path}:${lines.linePos(offset).line}`;
+  const [broken] = [...document.errors, ...document.warnings];
+  if (broken) throw new Refusal(`${at(broken.pos[0])}: this is not valid YAML: ${broken.message}.`);
+  let layer: unknown;
+  try {
+    layer = withoutBlanks(document.toJS() ?? {});
+  } catch (error) {
+    throw new Refusal(`${path}: ${(error as Error).message}. Put quotes around a value that starts with *.`);
+  }
+  const issues = settingsSchema.safeParse(layer).error?.issues ?? [];
+  if (issues.length === 0) return layer;
+
+  const offsetOf = (keys: PropertyKey[]): number | undefined => {
+    const parent = document.getIn(keys.slice(0, -1), true);
+    const pair = isMap(parent) && parent.items.find(({ key }) => isScalar(key) && String(key.value) === keys.at(-1));
+    const node = pair ? pair.key : document.getIn(keys, true);
+    return isNode(node) ? node.range?.[0] : keys.length > 0 ? offsetOf(keys.slice(0, -1)) : 0;
+  };
+  const messages = issues.flatMap((issue) =>
+    issue.code === "unrecognized_keys"
+      ? issue.keys.map((key) => `${at(offsetOf([...issue.path, key]))}: ${unknownKey(issue.path, key)}`)
+      : `${at(offsetOf(issue.path))}: ${issue.path.join(".") || "the file"}: ${issue.message}.`,
+  );
+  throw new Refusal(messages.slice(0, 10).join("\n"));
+}
+
+function unknownKey(path: PropertyKey[], key: string): string {
+  const known = keysAt(settingsSchema, path);
+  const hint = known.length > 0 ? `Use one of: ${known.join(", ")}` : "Remove it";
+  return `there is no setting "${[...path, key].join(".")}". ${hint}.`;
+}
+
+type Definition = {
+  innerType?: z.ZodType;
+  element?: z.ZodType;
+  valueType?: z.ZodType;
+  shape?: Record<string, z.ZodType>;
+};
+
+function keysAt(schema: z.ZodType | undefined, path: PropertyKey[]): string[] {
+  const { innerType, element, valueType, shape } = (schema?.def ?? {}) as Definition;
+  if (innerType) return keysAt(innerType, path);
+  if (path.length === 0 || !schema) return Object.keys(shape ?? {});
+  return keysAt(element ?? valueType ?? shape?.[String(path[0])], path.slice(1));
+}

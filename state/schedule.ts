@@ -1,0 +1,81 @@
+// Which tickets may run, and which start next. The same run always gives the same answer.
+import type { DecisionCause } from "./decision.ts";
+import { remainingPath } from "./graph.ts";
+import { overlap } from "./ownership.ts";
+import type { Run, TaskId, Ticket, Work } from "./run.ts";
+import { isAtWork, isPlanning, isSettled } from "./stages.ts";
+import { taskId } from "./task.ts";
+
+/** A live session waits for these in mid-step. Any other decision stops its task. */
+const AWAITED: DecisionCause[] = ["question", "scope", "command", "extension-prompt"];
+/** These hold up every session of their feature. */
+const FEATURE_WIDE: DecisionCause[] = ["feature-budget", "trust", "failing-base"];
+
+/** Whether a task that is running may go on. */
+export function mayGoOn(run: Run, task: TaskId, work: Work): boolean {
+  if (run.paused || work.paused || work.takenOver || run.stage === "blocked") return false;
+  return !run.decisions.some(
+    ({ cause, task: owner }) => FEATURE_WIDE.includes(cause) || (owner === task && !AWAITED.includes(cause)),
+  );
+}
+
+export function mayStart(run: Run, task: TaskId, work: Work): boolean {
+  return mayGoOn(run, task, work) && !run.decisions.some((decision) => decision.task === task);
+}
+
+export const isApproved = (run: Run) => run.ticketsApproved && run.specStatus !== "draft";
+
+/** The tickets that may start now, longest remaining path first. */
+export function frontier(run: Run): Ticket[] {
+  if (!isApproved(run)) return [];
+  const ready = run.tickets.filter(
+    (ticket) => ticket.stage === "ready" && mayStart(run, taskId(run.id, ticket.id), ticket),
+  );
+  if (ready.length < 2) return ready;
+  const length = remainingPath(run.tickets.filter((ticket) => !isSettled(ticket)));
+  return ready.sort((a, b) => (length.get(b.id) ?? 0) - (length.get(a.id) ?? 0));
+}
+
+/** The tickets to set running, given those that are. Work in motion comes before new work. */
+export function nextStarts(run: Run, running: ReadonlySet<string>, jobs: number, units: string[]): Ticket[] {
+  const asking = new Set(run.decisions.map((decision) => decision.task));
+  const inWork = run.tickets.filter(
+    (ticket) => running.has(ticket.id) || (isAtWork(ticket) && asking.has(taskId(run.id, ticket.id))),
+  );
+  const free = jobs - inWork.length;
+  if (free <= 0) return [];
+  // Unmerged work keeps its files: a neighbour that started now would only conflict with it.
+  const owners = [...inWork, ...run.tickets.filter(({ stage }) => stage === "proposed" || stage === "merging")];
+  const inMotion = run.tickets.filter(
+    (ticket) => isAtWork(ticket) && !running.has(ticket.id) && mayStart(run, taskId(run.id, ticket.id), ticket),
+  );
+  const starts: Ticket[] = [];
+  for (const ticket of [...inMotion, ...frontier(run)]) {
+    if (starts.length === free) break;
+    if (running.has(ticket.id)) continue;
+    if (owners.some((owner) => overlap(owner.ownership, ticket.ownership, units).length > 0)) continue;
+    starts.push(ticket);
+    owners.push(ticket);
+  }
+  return starts;
+}
+
+/** Whether the feature's own task has something to do: planning, checking the base, or the last gates. */
+export function featureHasWork(run: Run): boolean {
+  if (run.scouting) return true;
+  if (!mayStart(run, run.id, run)) return false;
+  if (isPlanning(run.stage)) return !run.outside;
+  return run.stage === "reviewing" || (run.stage !== "accepted" && !run.baseCheck);
+}
+
+export function mergeable(run: Run): Ticket[] {
+  if (run.paused || run.decisions.some((decision) => decision.cause === "merge-held")) return [];
+  return run.tickets.filter((ticket) => ticket.stage === "merging" && !ticket.paused);
+}
+
+/** Tasks that would be moving, had this room been asked to run their feature. */
+export function interrupted(run: Run, active: readonly string[]): TaskId[] {
+  if (active.includes(run.id) || run.stage === "accepted") return [];
+  const tickets = [...nextStarts(run, new Set(), Number.POSITIVE_INFINITY, []), ...mergeable(run)];
+  return [...(featureHasWork(run) ? [run.id] : []), ...tickets.map((ticket) => taskId(run.id, ticket.id))];
+}
