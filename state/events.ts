@@ -28,7 +28,8 @@ export interface Payloads {
     stop: string;
     tokens: Tokens;
     usd: number;
-    context: { tokens: number; window: number };
+    /** `limit` is where compaction begins, when that is short of the window. */
+    context: { tokens: number; window: number; limit?: number };
   };
   "tool.call": { node: string; id: string; tool: string; input: unknown };
   "tool.result": { node: string; id: string; tool: string; ok: boolean; ms: number; output: string };
@@ -73,7 +74,20 @@ export type Happening =
   | { [Type in keyof Payloads]: { type: Type; payload: Payloads[Type] } }[keyof Payloads]
   | { type: `custom.${string}`; payload: unknown };
 
-export type RoomEvent = { ts: number; task_id: TaskId; step: number } & Happening;
+export type RoomEvent = {
+  ts: number;
+  task_id: TaskId;
+  step: number;
+  /** Where each field that the log abridged is kept whole: a path within the run folder, by the field's name. */
+  blobs?: Record<string, string>;
+} & Happening;
+
+export type EventOf<Type extends keyof Payloads> = Extract<RoomEvent, { type: Type }>;
+
+/** The `stop` of a step that the log itself ended, because the room died during it. Its figures are unknown. */
+export const INTERRUPTED = "interrupted";
+
+export const noTokens = (): Tokens => ({ input: 0, output: 0, cacheRead: 0, cacheWrite: 0 });
 
 export const CORE_EVENTS = [
   "task.start",

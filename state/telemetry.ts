@@ -27,7 +27,9 @@ export interface Figures {
   /** The share of prompt tokens that came from the server's cache. */
   cacheHit: number;
   usd: number;
-  /** Milliseconds by kind. Tasks run together, so a feature's sum may pass its time on the clock. */
+  /** What all requests waited for a model's slot. */
+  queueMs: number;
+  /** Milliseconds by kind. A task's moment counts once; tasks run together, so a feature's sum may pass the clock's. */
   time: Record<TimeKind, number>;
   /** Most called first. */
   tools: ToolFigures[];

@@ -1,0 +1,86 @@
+// Takes keys and secrets out of text before it is stored, shown or sent.
+
+export const MASKED = "[masked]";
+
+/** Credentials that can be told by their look, whether or not anyone named them. */
+const KEY_SHAPES = new RegExp(
+  [
+    /\bsk-(?=[\w-]{0,40}\d)[\w-]{20,}/,
+    /\b[sr]k_(?:live|test)_\w{16,}/,
+    /\bgh[pousr]_\w{30,}/,
+    /\b(?:github_pat_|glpat-|xox[abprs]-)[\w-]{20,}/,
+    /\b(?:npm|hf|gsk)_[A-Za-z\d]{30,}/,
+    /\b(?:AKIA|ASIA)[A-Z\d]{16}\b/,
+    /\bAIza[\w-]{35}/,
+    /-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?:[\s\w+/=\\:,]|-(?!----)){64,8000}/,
+  ]
+    .map((shape) => shape.source)
+    .join("|"),
+  "g",
+);
+
+/** What .env files and keyless local servers are full of. Masking these would hide ordinary text and protect nothing. */
+const HARMLESS = [
+  /^(development|production|staging|testing|localhost|disabled|required|optional|standard|postgres(ql)?|sqlite3?)$/i,
+  /^(lm-?studio|llama[.-]?cpp|not[-_ ]?(needed|required)|no[-_ ]?key|api[-_]?key|password|username|database)$/i,
+  /^(https?:\/\/)?(localhost|127\.0\.0\.1|0\.0\.0\.0)(:\d+)?(\/(api|v\d))*\/?$/,
+  /^(\d{1,7}|v?\d{1,3}(\.\d{1,3}){1,2}|utf-?8(mb4)?|sha\d{3}|[a-z]{2}-[a-z]{4,9}-\d|-{5}[A-Z ]+-{5})$/,
+];
+
+function isSecret(value: string): boolean {
+  const shortest = /\p{L}/u.test(value) && /[^\p{L}._/ -]/u.test(value) ? 6 : 8;
+  return value.length >= shortest && !MASKED.includes(value) && !HARMLESS.some((pattern) => pattern.test(value));
+}
+
+/** The parts of a secret that turn up alone: a key's lines, a URL's password, a header's token. */
+function partsOf(secret: string): string[] {
+  const inner = /^\w[\w+.-]*:\/\/[^/:@]*:(.+)@|^(?:Bearer|Basic) +(.+)/i.exec(secret);
+  const lines = secret.split("\n").filter((line) => line.length >= 16);
+  return [secret, ...lines, inner?.[1] ?? inner?.[2] ?? ""].map((part) => part.trim());
+}
+
+/** How a secret reads in JSON, in a URL and in base64. */
+function spellingsOf(secret: string): string[] {
+  const bytes = Buffer.from(secret);
+  return [
+    secret,
+    JSON.stringify(secret).slice(1, -1),
+    encodeURIComponent(bytes.toString()),
+    // Only whole groups of three bytes read the same whatever follows them.
+    bytes.subarray(0, bytes.length - (bytes.length % 3)).toString("base64"),
+  ];
+}
+
+export class Mask {
+  private readonly secrets = new Set<string>();
+
+  /** Values that are too short or too ordinary to be secrets, such as `true` and `3000`, are passed over. */
+  add(secrets: readonly string[]): void {
+    for (const spelling of secrets.flatMap(partsOf).filter(isSecret).flatMap(spellingsOf)) this.secrets.add(spelling);
+  }
+
+  text(text: string): string {
+    const found: [start: number, end: number][] = [];
+    for (const secret of this.secrets) {
+      for (let at = text.indexOf(secret); at >= 0; at = text.indexOf(secret, at + secret.length)) {
+        found.push([at, at + secret.length]);
+      }
+    }
+    // Ranges, not one replacement after another: a secret that overlaps another would leave its remainder showing.
+    let masked = "";
+    let done = 0;
+    for (const [start, end] of found.sort((a, b) => a[0] - b[0])) {
+      if (start >= done) masked += text.slice(done, start) + MASKED;
+      done = Math.max(done, end);
+    }
+    return (masked + text.slice(done)).replace(KEY_SHAPES, MASKED);
+  }
+
+  /** A copy of plain data with all its text masked. */
+  data<Data>(data: Data): Data {
+    if (typeof data === "string") return this.text(data) as Data;
+    if (Array.isArray(data)) return data.map((item) => this.data(item)) as Data;
+    if (typeof data !== "object" || data === null) return data;
+    return Object.fromEntries(Object.entries(data).map(([key, value]) => [this.text(key), this.data(value)])) as Data;
+  }
+}
