@@ -28,8 +28,7 @@ export interface Payloads {
     stop: string;
     tokens: Tokens;
     usd: number;
-    /** `limit` is where compaction begins, when that is short of the window. */
-    context: { tokens: number; window: number; limit?: number };
+    context: { tokens: number; window: number };
   };
   "tool.call": { node: string; id: string; tool: string; input: unknown };
   "tool.result": { node: string; id: string; tool: string; ok: boolean; ms: number; output: string };
@@ -100,3 +99,6 @@ export const CORE_EVENTS = [
   "file.change",
   "error",
 ] as const;
+
+/** The size at which a context counts as full, and is compacted. The rest of the window is for the reply. */
+export const contextLimit = (window: number) => window - Math.min(16_384, Math.floor(window / 5));

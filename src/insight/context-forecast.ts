@@ -1,5 +1,5 @@
 // Tells from a session's growth so far how many steps are left until its context is full.
-import type { Payloads } from "../../state/events.ts";
+import { contextLimit, type Payloads } from "../../state/events.ts";
 
 const REMEMBERED_STEPS = 24;
 
@@ -28,7 +28,7 @@ export class ContextForecast {
     if (!last || growth.length < 2) return undefined;
     const rate = Math.max(usualRate(growth), Math.min(...growth.slice(-3)));
     if (rate < 1) return undefined;
-    return Math.max(0, Math.ceil(((last.limit ?? last.window) - last.tokens) / rate));
+    return Math.max(0, Math.ceil((contextLimit(last.window) - last.tokens) / rate));
   }
 }
 
