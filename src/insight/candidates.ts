@@ -1,0 +1,48 @@
+// The variants that a search tries against the settings as they stand.
+import { applyVariant, type Tunables, type Variant } from "../../state/tunables.ts";
+
+export interface Candidate {
+  name: string;
+  variant: Variant;
+}
+
+const WRITER_PROMPTS = {
+  checklist: "Before you finish, go through the ticket's criteria one by one, and name the test that shows each.",
+  neighbours: "Before you write anything, read the nearest existing code and its tests, and follow their conventions.",
+};
+const RESEARCH_PROMPT = "Trace how the nearest existing feature works, from entry point to tests, and cite each file.";
+
+/**
+ * The grid, and then the proposed variants; none that changes nothing, and none twice. Research prompts are tried
+ * only when asked for, since a trial that does no research cannot tell them apart.
+ */
+export function candidates(current: Tunables, more: { proposed?: Variant[]; research?: boolean } = {}): Candidate[] {
+  const { summary_chars, order } = current.packet;
+  const added = (text: string | undefined, advice: string) =>
+    text?.includes(advice) ? text : [text, advice].filter(Boolean).join("\n");
+  const prompts = Object.entries(WRITER_PROMPTS).map(
+    ([name, advice]): Candidate => ({ name, variant: { prompts: { writer: added(current.prompts.writer, advice) } } }),
+  );
+  const packets: Candidate[] = [
+    { name: "short-summary", variant: { packet: { summary_chars: Math.ceil(summary_chars / 2) } } },
+    { name: "long-summary", variant: { packet: { summary_chars: summary_chars * 2 } } },
+    { name: "reversed-order", variant: { packet: { order: order.toReversed() } } },
+  ];
+  const both = prompts.flatMap((prompt) =>
+    packets.map((packet) => ({
+      name: `${prompt.name}+${packet.name}`,
+      variant: { ...prompt.variant, ...packet.variant },
+    })),
+  );
+  const research = { prompts: { research: added(current.prompts.research, RESEARCH_PROMPT) } };
+  const all = [
+    ...prompts,
+    ...packets,
+    ...both,
+    ...(more.research ? [{ name: "traced-research", variant: research }] : []),
+    ...(more.proposed ?? []).map((variant, index) => ({ name: `proposed-${index + 1}`, variant })),
+  ];
+  const effect = (variant: Variant) => JSON.stringify(applyVariant(current, variant));
+  const seen = new Set([effect({})]);
+  return all.filter(({ variant }) => !seen.has(effect(variant)) && seen.add(effect(variant)));
+}
