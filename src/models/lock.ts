@@ -16,8 +16,8 @@ const ABSENT_MS = 1000;
 /** Only for a holder that has no socket, whose death nothing announces. */
 const RECHECK_MS = 1000;
 const SOCKET_PATH_LIMIT = 103;
-/** Order of arrival, a random part, and whether a person waits. */
-const PLACE = /^[0-9a-z]{11}-[0-9a-z]+(-person)?$/;
+/** Time of arrival, a random part, and whether a person waits. */
+const PLACE = /^[0-9a-z]{9}-[0-9a-z]+(-person)?$/;
 
 export interface Lease {
   /** Another claim was there first. */
@@ -30,6 +30,8 @@ export interface Lease {
 export interface ClaimOptions {
   slots: number;
   person?: boolean;
+  /** When it began to wait, which gives its place in line. */
+  since?: number;
   signal: AbortSignal;
   /** Told the PID that is in the way. */
   onBlocked?(pid: number | undefined): void;
@@ -51,7 +53,7 @@ export class ProviderLock {
 
   async claim(options: ClaimOptions): Promise<Lease> {
     options.signal.throwIfAborted();
-    const order = (process.hrtime.bigint() / 1000n).toString(36).padStart(11, "0");
+    const order = (options.since ?? Date.now()).toString(36).padStart(9, "0");
     const name = `${order}-${Math.random().toString(36).slice(2, 9)}${options.person ? "-person" : ""}`;
     fs.mkdirSync(this.#line, { recursive: true, mode: 0o700 });
     let held: string | undefined;
@@ -83,6 +85,7 @@ export class ProviderLock {
     const place = join(this.#line, name);
     const stand = () =>
       fs.writeFileSync(place, `${JSON.stringify({ pid: process.pid, time: new Date().toISOString(), claim: name })}\n`);
+    fs.mkdirSync(this.#line, { recursive: true, mode: 0o700 });
     stand();
     const watch = new Watch(signal);
     try {

@@ -47,7 +47,7 @@ export class Queue {
   /** Each session's last prompt, and how many turns had begun by then. */
   readonly #last = new Map<string, { promptTokens: number; turns: number }>();
   #waiting: Waiter[] = [];
-  #claim?: AbortController;
+  #claim?: { stop: AbortController; since: number; person: boolean };
   #heldBy?: number;
   #loaded?: string;
   #slots = 1;
@@ -140,9 +140,9 @@ export class Queue {
       return;
     }
     if (this.#waiting.length === 0) {
-      this.#claim?.abort();
+      this.#claim?.stop.abort();
       this.#claim = this.#heldBy = undefined;
-    } else if (!this.#claim && !full) void this.#claimSlot();
+    } else if (this.#claim ? !this.#claim.person && this.#personWaits() : !full) void this.#claimSlot();
     if (full || this.#heldBy !== undefined) {
       for (const [index, waiter] of this.#order().entries()) {
         if (waiter.position !== index + 1) waiter.onPosition?.(index + 1);
@@ -154,12 +154,15 @@ export class Queue {
 
   /** A process stands in line once, however many of its requests wait: so processes take turns. */
   async #claimSlot(): Promise<void> {
+    // A claim is made anew, in the same place, to tell the other processes that a person now waits.
+    this.#claim?.stop.abort();
     const claim = new AbortController();
-    this.#claim = claim;
+    const place = { since: this.#claim?.since ?? Date.now(), person: this.#personWaits() };
+    this.#claim = { stop: claim, ...place };
     try {
       const lease = await this.lock.claim({
         slots: this.#slots,
-        person: this.#personWaits(),
+        ...place,
         signal: claim.signal,
         onWanted: () => this.#advance(),
         onBlocked: (pid) => {
