@@ -1,0 +1,29 @@
+// Writes a run folder's documents: whole or not at all, and for their owner only.
+import { randomUUID } from "node:crypto";
+import { mkdir, open, rename } from "node:fs/promises";
+import { basename, dirname, join } from "node:path";
+
+export async function writePrivate(path: string, text: string): Promise<void> {
+  await mkdir(dirname(path), { recursive: true, mode: 0o700 });
+  // Hidden, so that what a crash leaves behind is never read as a ticket.
+  const partial = join(dirname(path), `.${basename(path).slice(0, 20)}.${randomUUID()}`);
+  const handle = await open(partial, "wx", 0o600);
+  try {
+    await handle.writeFile(text);
+    await handle.sync();
+  } finally {
+    await handle.close();
+  }
+  await rename(partial, path);
+}
+
+const busy = new Map<string, Promise<unknown>>();
+
+/** Runs the changes to one file or folder one after another, so that none undoes another. */
+export function inTurn<T>(path: string, change: () => Promise<T>): Promise<T> {
+  const mine = (busy.get(path) ?? Promise.resolve()).then(change, change);
+  busy.set(path, mine);
+  return mine.finally(() => {
+    if (busy.get(path) === mine) busy.delete(path);
+  });
+}

@@ -1,0 +1,112 @@
+// Reads Taskmaster's tasks.json: `{tasks}`, or the same under one or more tags.
+import { messageOf } from "../../state/refusal.ts";
+import { type Draft, newDraft, type Place, refusal } from "./draft.ts";
+import { applyFields, type Field } from "./field-values.ts";
+import { LIMITS } from "./limits.ts";
+import { refuseTooMany } from "./link.ts";
+import { fieldNamed } from "./vocabulary.ts";
+
+type Json = Record<string, unknown>;
+
+const isObject = (value: unknown): value is Json =>
+  typeof value === "object" && value !== null && !Array.isArray(value);
+const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : value == null ? [] : [value]);
+const textOf = (value: unknown) =>
+  (typeof value === "object" && value ? JSON.stringify(value) : String(value ?? "")).replace(/\r\n?/g, "\n").trim();
+
+export function readTaskmaster(text: string, file: string): { drafts: Draft[]; warnings: string[] } {
+  const json = parse(text, file);
+  const tags = Object.entries(isObject(json) && !("tasks" in json) ? json : { master: json }).flatMap(
+    ([tag, value]) => {
+      const tasks = isObject(value) ? value.tasks : value;
+      return Array.isArray(tasks) && tasks.length > 0 ? [{ tag, tasks: tasks as unknown[] }] : [];
+    },
+  );
+  const names = tags.map(({ tag }) => tag).join(", ");
+  const chosen = tags.length === 1 ? tags[0] : tags.find(({ tag }) => tag === "master");
+  if (!chosen) {
+    const why =
+      tags.length > 0
+        ? `holds several tags (${names}), and none is master. Copy the one you mean to a file of its own.`
+        : `holds no tasks. Expected {"tasks": [{"id", "title", "dependencies"}]}.`;
+    throw refusal({ file, line: 1 }, why);
+  }
+  refuseTooMany(chosen.tasks.length, file);
+
+  // JSON.parse keeps no positions, but tasks come in the order of their text.
+  let [offset, line] = [0, 1];
+  const advance = (wanted: string): Place => {
+    const found = Math.max(offset, text.indexOf(wanted, offset));
+    line += text.slice(offset, found).split("\n").length - 1;
+    offset = found;
+    return { file, line };
+  };
+  advance(`"${chosen.tag}":`);
+  const drafts = chosen.tasks.map((task, index) => {
+    const title = isObject(task) ? textOf(task.title) : "";
+    const place = advance(JSON.stringify(title));
+    if (!isObject(task) || !title || !textOf(task.id))
+      throw refusal(place, `task number ${index + 1} needs an "id" and a "title".`);
+    return draftOf(task, newDraft(place, textOf(task.id), title.replace(/\s+/g, " ")));
+  });
+  return { drafts, warnings: tags.length > 1 ? [`${file}: holds several tags (${names}); only master is read.`] : [] };
+}
+
+function parse(text: string, file: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch (error) {
+    const position = Number(/position (\d+)/.exec(messageOf(error))?.[1] ?? 0);
+    const line = text.slice(0, position).split("\n").length;
+    throw refusal(
+      { file, line },
+      `is not valid JSON (${messageOf(error).replace(/\s+/g, " ")}). JSON allows no comments, and no comma before a closing bracket.`,
+    );
+  }
+}
+
+function draftOf(task: Json, draft: Draft): Draft {
+  const place = { file: draft.file, line: draft.line };
+  const fields = Object.entries(task).flatMap(([key, value]): Field[] => {
+    const name = fieldNamed(key);
+    const entries = listOf(value).map((each) => ({
+      ...place,
+      text: textOf(each).replace(/\s*\n\s*/g, name === "verify" ? " && " : " "),
+      exact: true,
+    }));
+    return name ? [{ ...place, name, entries, prominent: true }] : [];
+  });
+  applyFields(draft, fields);
+
+  const subtasks = listOf(task.subtasks)
+    .filter(isObject)
+    .map((subtask) => {
+      const id = textOf(subtask.id).includes(".") ? textOf(subtask.id) : `${draft.id}.${textOf(subtask.id)}`;
+      draft.parts.push(id);
+      // A plain number is a sibling; `3.2` is a subtask of task 3.
+      for (const text of listOf(subtask.dependencies).map(textOf)) {
+        if (text.includes(".") && !text.startsWith(`${draft.id}.`)) draft.mentions.push({ ...place, text });
+      }
+      const notes = [subtask.description, subtask.details, subtask.testStrategy].map(textOf).filter(Boolean);
+      return [`- [${subtask.status === "done" ? "x" : " "}] ${id} ${textOf(subtask.title)}`, ...notes]
+        .join("\n")
+        .replace(/\n(?=.)/g, "\n  ");
+    });
+  const section = (heading: string, text: string) => (text ? `## ${heading}\n\n${text}` : "");
+  const known =
+    /^(?:id|title|description|details|testStrategy|subtasks|priority|complexity|updatedAt|createdAt|recommendedSubtasks|expansionPrompt)$/;
+  draft.body = [
+    textOf(task.description),
+    section("Details", textOf(task.details)),
+    section("Subtasks", subtasks.join("\n")),
+    section("Test strategy", textOf(task.testStrategy)),
+    ...Object.keys(task).flatMap((key) =>
+      known.test(key) || fieldNamed(key) ? [] : [section(key, listOf(task[key]).map(textOf).join("\n"))],
+    ),
+  ]
+    .filter(Boolean)
+    .join("\n\n");
+  if (Buffer.byteLength(draft.body) > LIMITS.ticketBytes)
+    throw refusal(place, `this task is larger than ${LIMITS.ticketBytes / 1024} KB. Split it.`);
+  return draft;
+}

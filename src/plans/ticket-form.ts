@@ -1,0 +1,93 @@
+// A ticket as piroom writes it, and the section in which piroom records what became of it.
+import type { Ticket, TicketFields } from "../../state/run.ts";
+import { newDraft } from "./draft.ts";
+import { fieldLines, findFields, NOT_A_FIELD } from "./fields.ts";
+import { splitFrontMatter } from "./front-matter.ts";
+import { linesOf, trimLines } from "./markdown.ts";
+import { slugOf } from "./ticket-id.ts";
+
+const EVIDENCE_START = "<!-- piroom:evidence (rewritten by piroom; write above this line) -->";
+const EVIDENCE_END = "<!-- /piroom:evidence -->";
+
+export function ticketFileName(ticket: TicketFields): string {
+  return `${[ticket.id, slugOf(ticket.title)].filter(Boolean).join("-")}.md`;
+}
+
+function code(text: string): string {
+  const ticks = "`".repeat(1 + Math.max(0, ...(text.match(/`+/g) ?? []).map((run) => run.length)));
+  return ticks.length > 1 ? `${ticks} ${text} ${ticks}` : `\`${text}\``;
+}
+
+/** Values are written bare where that cannot be misread. */
+const barePath = (path: string) => (/^[\w.*/@-]*[/.][\w.*/@-]*[\w*/]$/.test(path) ? path : code(path));
+const bareCommand = (command: string) =>
+  /^(?:npm|npx|pnpm|yarn|node|bun|make|cargo|go|mvn|pytest|python3?)(?: (?!- )[\w./=:-]*[\w/-])*$/.test(command)
+    ? command
+    : code(command);
+
+const ownsLine = (paths: readonly string[]) =>
+  paths.length > 0 ? [`**Owns:** ${paths.map(barePath).join(", ")}`] : [];
+
+export function ticketForm(ticket: TicketFields & { body: string }): string {
+  const fields = [
+    `**Blocked by:** ${ticket.blockers.join(", ") || "None"}`,
+    ...ownsLine(ticket.ownership),
+    ...ticket.verify.map((command) => `**Verify:** ${bareCommand(command)}`),
+    ...(ticket.noTests ? ["**Tests:** none"] : []),
+    ...(ticket.model ? [`**Model:** \`${ticket.model}\``] : []),
+    ...(ticket.pipeline ? [`**Pipeline:** \`${ticket.pipeline}\``] : []),
+    `**Status:** ${ticket.status === "open" ? "ready-for-agent" : ticket.status}`,
+  ];
+  return `${[`# ${ticket.id} — ${ticket.title}`, fields.join("\n"), inertBody(ticket)].join("\n\n").trimEnd()}\n`;
+}
+
+/** A body may hold lines such as `Dependencies: lodash` that were no fields where it came from. */
+function inertBody({ id, title, body }: TicketFields & { body: string }): string {
+  const lines = linesOf(trimLines(withoutEvidence(body)), id);
+  const marked = new Set(fieldLines(newDraft({ file: id, line: 1 }, id, title), lines));
+  return lines.map((line) => (marked.has(line) ? line.raw + NOT_A_FIELD : line.raw)).join("\n");
+}
+
+/** The file with another `Owns`, and all else as its author left it. */
+export function withOwnership(text: string, file: string, paths: readonly string[]): string {
+  const { markdown, firstLine } = splitFrontMatter(text);
+  const lines = linesOf(markdown, file, firstLine);
+  const fields = findFields(file, lines);
+  const former = new Set(fields.flatMap((field) => (field.name === "owns" && field.prominent ? field.lines : [])));
+  const blockers = fields.find(
+    (field) => field.name === "blockers" && field.entries.length === 1 && field.lines.length === 1 && !field.label.item,
+  );
+  const anchor = blockers?.label ?? lines.find((line) => line.heading === 1);
+  const own = blockers ? ownsLine(paths) : ["", ...ownsLine(paths), ""];
+  const kept = lines.flatMap((line) => (former.has(line) ? [] : line === anchor ? [line.raw, ...own] : [line.raw]));
+  return text.slice(0, text.length - markdown.length) + (anchor ? kept : [...own, ...kept]).join("\n");
+}
+
+export function withoutEvidence(text: string): string {
+  const start = text.indexOf(EVIDENCE_START);
+  const end = start < 0 ? -1 : text.indexOf(EVIDENCE_END, start);
+  if (end < 0) return text;
+  return `${text.slice(0, start).trimEnd()}\n${text.slice(end + EVIDENCE_END.length)}`.trimEnd();
+}
+
+export function withEvidence(text: string, ticket: Ticket): string {
+  // Models wrote some of this, and must not be able to end the section.
+  const line = (said: string) => `- ${said.replace(/\s+/g, " ").replaceAll("<!--", "&lt;!--")}`;
+  const by =
+    ticket.acceptedBy === "auto" ? ", automatically: no person looked" : ticket.acceptedBy ? ", by a person" : "";
+  const facts = [
+    line(`Stage: ${ticket.stage}${by}${ticket.reason ? ` (${ticket.reason})` : ""}`),
+    ...(ticket.commit ? [line(`Commit: ${ticket.commit}`)] : []),
+    ...(ticket.files?.length ? [line(`Files: ${ticket.files.map((file) => file.path).join(", ")}`)] : []),
+    ...ticket.evidence.flatMap((evidence) => [
+      line(
+        `${evidence.gate} ${evidence.ok ? "passed" : "failed"} on tree ${evidence.tree.slice(0, 12)}: ${evidence.summary}`,
+      ),
+      ...(evidence.commands ?? []).map(
+        ({ command, exit }) => `  ${line(`${code(command)}: ${exit === null ? "killed" : `exit ${exit}`}`)}`,
+      ),
+      ...(evidence.findings ?? []).map(({ severity, text: said }) => `  ${line(`${severity}: ${said}`)}`),
+    ]),
+  ];
+  return `${withoutEvidence(text).trimEnd()}\n\n${EVIDENCE_START}\n## Evidence\n\n${facts.join("\n")}\n${EVIDENCE_END}\n`;
+}
