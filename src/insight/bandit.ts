@@ -9,7 +9,7 @@ import { readConducts } from "./conduct.ts";
 import { reward, scoreTicket } from "./score.ts";
 
 /** What other kinds of ticket have shown of a variant counts as at most this many tickets of this kind. */
-const BORROWED = 50;
+const BORROWED = 100;
 /** How fast the chance of a variant falls with its distance from the best. */
 const GREED = 30;
 
@@ -73,7 +73,7 @@ export class Bandit {
     const weight = Math.min(1, BORROWED / Math.max(1, all.tickets - own.tickets));
     const tickets = own.tickets + weight * (all.tickets - own.tickets) + 1;
     const reward = own.reward + weight * (all.reward - own.reward) + 0.5;
-    return reward / tickets + 0.7 / Math.sqrt(tickets);
+    return reward / tickets + 1 / Math.sqrt(tickets);
   }
 }
 

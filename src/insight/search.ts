@@ -7,7 +7,7 @@ import { digest } from "../store/digest.ts";
 import type { Candidate } from "./candidates.ts";
 import { type Interval, interval, mean } from "./interval.ts";
 
-const CONFIRMING_SHARE = 0.3;
+const CONFIRMING_SHARE = 1 / 3;
 /** With less than this, no gain is claimed, however the trials fall. */
 const FEWEST_PAIRS = 20;
 const FEWEST_HELD_OUT = 3;
@@ -115,7 +115,10 @@ async function halve(entrants: Candidate[], tickets: TaskId[], budget: number, t
       });
     }
     alive.sort((a, b) => b.mean - a.mean);
-    const kept = alive.length > 3 ? Math.ceil(alive.length / 2) : 1;
+    // Any that trail by more than luck is likely to explain go too, which leaves more trials for confirming.
+    const luck = 1 / Math.sqrt(turn);
+    const close = alive.filter((standing) => (alive[0]?.mean ?? 0) - standing.mean < luck).length;
+    const kept = alive.length > 3 ? Math.max(1, Math.min(close, Math.ceil(alive.length / 2))) : 1;
     out.unshift(...alive.slice(kept));
     alive = alive.slice(0, kept);
   }

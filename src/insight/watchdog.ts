@@ -6,8 +6,8 @@ import { callLabel } from "./event-lines.ts";
 
 const WARN_STEPS_AHEAD = 8;
 const REPEATS = 3;
-/** One return is a check that a test fails without its fix; two are going back and forth. */
-const RETURNS = 2;
+/** Taking a fix out to see its test fail, and putting it back, is two returns; a third is going back and forth. */
+const RETURNS = 3;
 const REMEMBERED = 256;
 const LOOKING = new Set(["read", "grep", "find", "ls"]);
 
@@ -85,14 +85,14 @@ export class Watchdog {
     if (content === undefined) return [];
     remember(this.contents, path, [...earlier.slice(-5), content]);
     if (!earlier.includes(content)) {
-      this.returns.clear();
+      // A file's first change does not say what it held before, so its second may well be a return.
+      if (earlier.length === 1) this.returns.set(path, 1);
+      else this.returns.clear();
       return [];
     }
     if (!reached(this.returns, path, RETURNS)) return [];
     // Files that flip together are one drift.
     this.returns.clear();
-    this.contents.clear();
-    this.contents.set(path, [...earlier.slice(-5), content]);
     const detail = `${path} went back and forth between the same contents`;
     return [{ type: "drift.detected", payload: { node: this.node, kind: "flip", detail } }];
   }

@@ -1,0 +1,136 @@
+// The event log at a million events: exporting it, opening it, and what writing to it adds to a step.
+import { execFileSync, spawn } from "node:child_process";
+import { appendFileSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { text } from "node:stream/consumers";
+import { buildSync } from "esbuild";
+import { Metrics } from "../src/insight/metrics.ts";
+import { Watchdog } from "../src/insight/watchdog.ts";
+import { openLog, START, storedRun, story } from "../test/support/event-story.ts";
+import { median, percentile, type Row } from "./row.ts";
+
+const EVENTS_A_STEP = 5;
+
+/** What a person would write to filter the log by task. */
+const PLAIN_SCRIPT = `
+  const lines = require("node:readline").createInterface(require("node:fs").createReadStream(process.argv[1]));
+  (async () => {
+    for await (const line of lines) {
+      if (JSON.parse(line).task_id !== "cart/01") continue;
+      if (!process.stdout.write(line + "\\n")) await require("node:events").once(process.stdout, "drain");
+    }
+  })();`;
+
+const COMMANDS = `
+  import { report } from "../src/cli/report.ts";
+  import { exportTrace } from "../src/cli/trace.ts";
+  const [dir, format] = process.argv.slice(2);
+  if (format === "report") report(dir, "cart", {});
+  else exportTrace(dir, { task: "cart/01", format, fromCheckpoint: 0 });`;
+
+const SAY_PEAK = `process.on("exit", () => console.error(process.resourceUsage().maxRSS));`;
+
+function steps(count: number, from = START) {
+  const told = story("cart/01", from);
+  const output = "PASS test/coupon.test.ts\n".repeat(4);
+  for (let step = 0; step < count; step++) {
+    told.step({ context: 5000 + step }, () => told.call("bash", { command: `npm test -- ${step}` }, { output }));
+    if (step % 5 === 0) told.add("checkpoint", { number: from + step, tree: "a".repeat(40), why: "files changed" });
+    else told.change(`src/file-${step % 50}.ts`, String(step).padStart(40, "0"));
+  }
+  return told.events;
+}
+
+function repositoryWith(root: string, events: number) {
+  const folder = join(root, ".git/piroom/runs/cart");
+  execFileSync("git", ["init", "-q", root]);
+  mkdirSync(folder, { recursive: true });
+  writeFileSync(join(folder, "run.json"), JSON.stringify(storedRun()));
+  for (let written = 0; written < events; written += 1000) {
+    const lines = steps(1000 / EVENTS_A_STEP, START + written * 220).map((event) => `${JSON.stringify(event)}\n`);
+    appendFileSync(join(folder, "events.jsonl"), lines.join(""));
+  }
+  return { root, folder };
+}
+
+/** A whole process, its output read through a pipe. */
+async function run(...args: string[]) {
+  const start = performance.now();
+  const child = spawn(process.execPath, args);
+  let bytes = 0;
+  child.stdout.on("data", (chunk) => {
+    bytes += chunk.length;
+  });
+  const said = await text(child.stderr);
+  if (!/^\d+\n$/.test(said) || bytes === 0) throw new Error(`The measured process failed: ${said}`);
+  const mb = Number(said) / 1024;
+  return { seconds: (performance.now() - start) / 1000, mb };
+}
+
+async function openingMs(folder: string) {
+  const times = [];
+  for (let round = 0; round < 9; round++) {
+    const start = performance.now();
+    await openLog(folder).log.closeOpen();
+    times.push(performance.now() - start);
+  }
+  return median(times);
+}
+
+function stepCost(folder: string): Row {
+  const secrets = Array.from({ length: 20 }, (_, index) => `secret-value-${index}`);
+  const { log } = openLog(folder, {}, secrets);
+  const [metrics, watchdog, events] = [new Metrics(), new Watchdog(), steps(2000)];
+  const times = [];
+  while (events.length > 0) {
+    const start = performance.now();
+    for (const event of events.splice(0, EVENTS_A_STEP)) {
+      const stored = log.write(event);
+      metrics.add(stored);
+      watchdog.add(stored);
+    }
+    times.push(performance.now() - start);
+  }
+  const measure = "mask, log, fold and watch a step's five events, p95";
+  return { measure, piroom: `${percentile(times, 0.95).toFixed(2)} ms` };
+}
+
+export async function measure(): Promise<Row[]> {
+  const dir = mkdtempSync(join(tmpdir(), "piroom-bench-"));
+  try {
+    const [small, large] = [repositoryWith(join(dir, "small"), 250_000), repositoryWith(join(dir, "large"), 1_000_000)];
+    const outfile = join(dir, "commands.cjs");
+    const stdin = { contents: COMMANDS + SAY_PEAK, resolveDir: import.meta.dirname };
+    buildSync({ stdin, outfile, bundle: true, platform: "node", logLevel: "error" });
+    const plain = await run("-e", PLAIN_SCRIPT + SAY_PEAK, join(large.folder, "events.jsonl"));
+    const rows: Row[] = [];
+    for (const format of ["jsonl", "timeline", "otlp", "trajectory", "report"]) {
+      const [quarter, whole] = [await run(outfile, small.root, format), await run(outfile, large.root, format)];
+      const against = {
+        baseline: `${plain.seconds.toFixed(1)} s (a readline script)`,
+        ratio: `${(plain.seconds / whole.seconds).toFixed(1)}x`,
+      };
+      rows.push({
+        measure: `${format} of a million events`,
+        piroom: `${whole.seconds.toFixed(1)} s, ${whole.mb.toFixed(0)} MB (${quarter.mb.toFixed(0)} MB for a quarter)`,
+        ...(format === "jsonl" && against),
+        target: "under 5 s, flat memory",
+        met: whole.seconds < 5 && whole.mb < quarter.mb * 1.5,
+      });
+    }
+    const few = repositoryWith(join(dir, "few"), 5000);
+    const [short, long] = [await openingMs(few.folder), await openingMs(large.folder)];
+    rows.push({
+      measure: "open a log of a million events after a crash",
+      piroom: `${long.toFixed(1)} ms`,
+      baseline: `${short.toFixed(1)} ms (5,000 events)`,
+      ratio: `${(short / long).toFixed(1)}x`,
+      target: "no slower",
+      met: long < short * 1.5,
+    });
+    return [...rows, stepCost(few.folder)];
+  } finally {
+    rmSync(dir, { recursive: true, force: true });
+  }
+}
