@@ -12,6 +12,8 @@ export interface ToolCall {
   tool: string;
   /** What `beforeTool` changes here is what the tool gets. */
   input: Record<string, unknown>;
+  /** Files that it changes, for a local model's ledger. `beforeTool` may set this where it knows more. */
+  writes?: string[];
 }
 
 export interface Step {

@@ -1,0 +1,26 @@
+// All that piroom uses of Pi's SDK. Both lines export these names; scripts/build-pi.mjs bundles only what they need.
+export { isContextOverflow } from "@mariozechner/pi-ai";
+export {
+  AuthStorage,
+  createAgentSession,
+  createBashToolDefinition,
+  createEditToolDefinition,
+  createEventBus,
+  createFindToolDefinition,
+  createGrepToolDefinition,
+  createLsToolDefinition,
+  createReadToolDefinition,
+  createWriteToolDefinition,
+  DefaultPackageManager,
+  DefaultResourceLoader,
+  estimateTokens,
+  initTheme,
+  loadProjectContextFiles,
+  loadSkills,
+  ModelRegistry,
+  SessionManager,
+  SettingsManager,
+  serializeConversation,
+  truncateHead,
+  truncateTail,
+} from "@mariozechner/pi-coding-agent";

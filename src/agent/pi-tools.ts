@@ -1,0 +1,69 @@
+// The tools that a session offers its model, as Pi's tool definitions.
+import type { ToolDefinition } from "@mariozechner/pi-coding-agent";
+import { z } from "zod";
+import type { Shell } from "../workspace/processes.ts";
+import type { Sdk } from "./pi.ts";
+import type { PiSettings } from "./pi-settings.ts";
+import { findTool, grepTool } from "./search-tools.ts";
+import type { SessionSpec } from "./session.ts";
+import type { Tool } from "./tool.ts";
+
+/** The call's own signal carries the time limit, so that the shell's never comes first. */
+const NO_TIMEOUT = 2 ** 31 - 1;
+
+export interface Toolbox {
+  sdk: Sdk;
+  spec: SessionSpec;
+  agentDir: string;
+  user: PiSettings;
+  contextWindow: number;
+  onOutput(call: string, text: string): void;
+}
+
+export function piTools(box: Toolbox): ToolDefinition[] {
+  const { sdk, spec, agentDir, user } = box;
+  const { cwd } = spec;
+  const read = sdk.createReadToolDefinition(cwd, { autoResizeImages: user.images?.autoResize });
+  const tools =
+    spec.access === "read"
+      ? [read, grepTool(sdk, cwd, agentDir), findTool(sdk, cwd, agentDir), sdk.createLsToolDefinition(cwd)]
+      : [read, bashTool(box, spec.shell), sdk.createEditToolDefinition(cwd), sdk.createWriteToolDefinition(cwd)];
+  return tools as unknown as ToolDefinition[];
+}
+
+/** Pi's bash, run through piroom's shell. Pi's own would also spill a long output into a file that all can read. */
+function bashTool({ sdk, spec, user, contextWindow, onOutput }: Toolbox, shell: Shell) {
+  const { name, label, parameters, promptSnippet } = sdk.createBashToolDefinition(spec.cwd);
+  // About a quarter of a small context.
+  const maxBytes = Math.min(50 * 1024, contextWindow);
+  const description =
+    "Run a bash command in the working directory, and get its stdout and stderr. Long output is cut to its end. " +
+    "Every command has a time limit; `timeout`, in seconds, can shorten it.";
+  async function execute(id: string, { command }: { command: string }, signal?: AbortSignal) {
+    const line = user.shellCommandPrefix ? `${user.shellCommandPrefix}\n${command}` : command;
+    const ran = await shell.run(line, { timeoutMs: NO_TIMEOUT, signal, onOutput: (text) => onOutput(id, text) });
+    const { content, truncated } = sdk.truncateTail(ran.output, { maxBytes });
+    const text = truncated ? `[Earlier output is left out. Send it to a file to search it.]\n${content}` : content;
+    if (signal?.aborted) throw new Error(text);
+    const ending = ran.exit === null ? "Command was ended by a signal" : `Command exited with code ${ran.exit}`;
+    if (ran.exit !== 0) throw new Error(`${text}\n\n${ending}`.trimStart());
+    return { content: [{ type: "text", text: text || "(no output)" }], details: undefined };
+  }
+  return { name, label, parameters, promptSnippet, description, execute };
+}
+
+export function ownTool(tool: Tool): ToolDefinition {
+  const { $schema: _, ...parameters } = z.toJSONSchema(tool.parameters, { io: "input" });
+  return {
+    name: tool.name,
+    label: tool.name,
+    description: tool.description,
+    parameters,
+    async execute(_id, input, signal = new AbortController().signal) {
+      const parsed = tool.parameters.safeParse(input);
+      if (!parsed.success) throw new Error(z.prettifyError(parsed.error));
+      const text = await tool.run(parsed.data, signal);
+      return { content: [{ type: "text", text }], details: undefined, terminate: tool.ends };
+    },
+  };
+}

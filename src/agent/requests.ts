@@ -1,0 +1,207 @@
+// Gets one whole reply from a model: through the provider's backoff and the server's queue, as often as it takes.
+import { setTimeout as sleep } from "node:timers/promises";
+import type { AssistantMessage, AssistantMessageEvent, Context, SimpleStreamOptions } from "@mariozechner/pi-ai";
+import { formatDuration } from "../../state/amounts.ts";
+import { noTokens, type Tokens } from "../../state/events.ts";
+import { messageOf } from "../../state/refusal.ts";
+import type { Servers } from "../models/servers.ts";
+import { type Backoff, delayOf } from "./backoff.ts";
+import { type Catalog, nameOf } from "./catalog.ts";
+import type { PiModel, Sdk, StreamFunction } from "./pi.ts";
+import { callsOf, type Failure, failureOf, isWhole } from "./replies.ts";
+import type { Reporter } from "./reporter.ts";
+import type { SessionSpec } from "./session.ts";
+import { type Exchange, SILENCE_MS, watchExchange } from "./wire.ts";
+
+/** Long enough for a subscription's five-hour window to pass. */
+const PATIENCE_MS = 6 * 3_600_000;
+/** For failures that are this request's own, and not the provider's. */
+const OWN_FAILURES = 4;
+const NO_TIMEOUT = 2 ** 31 - 1;
+
+/** What all sessions' requests share. */
+export interface Providers {
+  sdk: Sdk;
+  catalog: Catalog;
+  servers: Servers;
+  backoffOf(provider: string): Backoff;
+}
+
+export interface Request {
+  model: PiModel;
+  context: Context;
+  options: SimpleStreamOptions & { signal: AbortSignal };
+  activity: "model" | "compacting";
+  /** Every attempt adds to it, whether or not it fails. */
+  spent: Spent;
+  onEvent?(event: AssistantMessageEvent): void;
+}
+
+export interface Spent {
+  modelMs: number;
+  queueMs: number;
+  tokens: Tokens;
+  usd: number;
+}
+
+export const nothingSpent = (): Spent => ({ modelMs: 0, queueMs: 0, tokens: noTokens(), usd: 0 });
+
+/** Without `overflow` or `fault`, the reply is whole, or the request's signal aborted it. */
+export interface Answer {
+  reply: AssistantMessage;
+  overflow?: string;
+  fault?: string;
+}
+
+/** What stands in the conversation for a reply that never came. Providers leave such messages out. */
+export function noReply(model: PiModel, stopReason: "aborted" | "error", errorMessage?: string): AssistantMessage {
+  const tokens = noTokens();
+  const usage = { ...tokens, totalTokens: 0, cost: { ...tokens, total: 0 } };
+  const from = { api: model.api, provider: model.provider, model: model.id };
+  return { role: "assistant", content: [], ...from, usage, stopReason, errorMessage, timestamp: Date.now() };
+}
+
+export class Requests {
+  constructor(
+    private readonly providers: Providers,
+    private readonly stream: StreamFunction,
+    private readonly session: { id: string; spec: SessionSpec; reporter: Reporter },
+  ) {}
+
+  /** Never rejects. */
+  async send(request: Request): Promise<Answer> {
+    try {
+      return await this.#persist(request);
+    } catch (error) {
+      if (request.options.signal.aborted) return { reply: noReply(request.model, "aborted") };
+      return { reply: noReply(request.model, "error", messageOf(error)), fault: messageOf(error) };
+    }
+  }
+
+  async #persist(request: Request): Promise<Answer> {
+    const { model } = request;
+    const backoff = this.providers.backoffOf(model.provider);
+    const deadline = Date.now() + PATIENCE_MS;
+    let ownFailures = 0;
+    let repliesSeen: number | undefined;
+    for (;;) {
+      while (backoff.until > Date.now()) {
+        if (backoff.until > deadline) throw new Error(outOfPatience(model, backoff));
+        await this.#wait(request, backoff.until, Math.max(1, backoff.attempt), backoff.reason);
+      }
+      const attempt = await this.#attempt(request, backoff);
+      if (!attempt) continue;
+      const { reply, failure } = attempt;
+      if (!failure) return { reply };
+      if (failure.kind === "overflow")
+        return { reply: noReply(model, "error", failure.reason), overflow: failure.reason };
+
+      const othersAreServed = repliesSeen !== undefined && repliesSeen !== backoff.replies;
+      repliesSeen = backoff.replies;
+      if (failure.kind === "cut" || (failure.kind === "outage" && othersAreServed)) ownFailures++;
+      const passes = failure.kind === "cut" || failure.kind === "outage" || failure.kind === "limit";
+      if (!passes || ownFailures >= OWN_FAILURES) throw new Error(this.#faultOf(model, failure));
+      if (failure.kind === "cut")
+        await this.#wait(request, Date.now() + delayOf(ownFailures), ownFailures, failure.reason);
+    }
+  }
+
+  async #wait({ options }: Request, until: number, attempt: number, reason: string): Promise<void> {
+    const { reporter, id } = this.session;
+    const delayMs = until - Date.now();
+    this.providers.servers.letGo(id);
+    reporter.emit({ type: "retry", payload: { attempt, delayMs, reason } });
+    reporter.doing({ kind: "retry", until, reason, since: Date.now() });
+    reporter.retrying(`${reason}; trying again in ${formatDuration(delayMs)}`);
+    // A timer may fire a millisecond early.
+    await sleep(delayMs + 2, undefined, { signal: options.signal });
+  }
+
+  /** Gives nothing when the provider began to back off while this request stood in the queue. */
+  async #attempt(
+    request: Request,
+    backoff: Backoff,
+  ): Promise<{ reply: AssistantMessage; failure?: Failure } | undefined> {
+    const { model, options, spent } = request;
+    const { catalog, servers, sdk } = this.providers;
+    const { id, spec, reporter } = this.session;
+    options.signal.throwIfAborted();
+    const endpoint = await catalog.endpoint(model);
+    const local = await servers.isLocal(endpoint);
+    const since = Date.now();
+    const slot = await servers.take(endpoint, {
+      task: spec.task,
+      session: id,
+      priority: spec.priority(),
+      signal: options.signal,
+      onPosition: (position) => reporter.doing({ kind: "queue", position, since }),
+    });
+    const exchange = watchExchange(local);
+    let served: Parameters<typeof slot.release>[0];
+    try {
+      const waitedMs = Math.round(slot.waitedMs);
+      spent.queueMs += waitedMs;
+      if (waitedMs > 0) reporter.emit({ type: "queue.wait", payload: { server: model.provider, ms: waitedMs } });
+      if (backoff.until > Date.now()) return undefined;
+
+      reporter.doing({ kind: request.activity, since: Date.now() });
+      const { reply, firstTokenMs } = await this.#receive(request, exchange, local);
+      if (options.signal.aborted) return { reply: { ...reply, stopReason: "aborted" } };
+      // A provider that answers a prompt over the declared window has not overflowed: keep what was paid for.
+      const overflowed = reply.stopReason !== "stop" && sdk.isContextOverflow(reply, model.contextWindow);
+      const failure = failureOf(reply, exchange, overflowed);
+      if (failure?.kind === "limit" || failure?.kind === "outage") {
+        backoff.failed(failure.reason, failure.retryAfter, Date.now());
+      }
+      if (!failure && isWhole(reply)) {
+        backoff.answered();
+        const { input, output, cacheRead, cacheWrite } = reply.usage;
+        const hold = callsOf(reply).length > 0 || request.activity === "compacting";
+        const promptTokens = input + cacheRead + cacheWrite;
+        served = { hold, promptTokens, cachedTokens: cacheRead, outputTokens: output, firstTokenMs };
+      }
+      return { reply, failure };
+    } finally {
+      exchange.end();
+      slot.release(served);
+    }
+  }
+
+  async #receive({ model, context, options, spent, onEvent }: Request, exchange: Exchange, local: boolean) {
+    const start = performance.now();
+    let firstTokenMs: number | undefined;
+    const events = await this.stream(model, context, {
+      ...options,
+      headers: { ...options.headers, ...exchange.headers },
+      timeoutMs: local ? NO_TIMEOUT : SILENCE_MS,
+    });
+    for await (const event of events) {
+      if (event.type !== "start") firstTokenMs ??= performance.now() - start;
+      onEvent?.(event);
+    }
+    const reply = await events.result();
+    spent.modelMs += Math.round(performance.now() - start);
+    for (const kind of ["input", "output", "cacheRead", "cacheWrite"] as const) spent.tokens[kind] += reply.usage[kind];
+    spent.usd += reply.usage.cost.total;
+    return { reply, firstTokenMs: firstTokenMs ?? 0 };
+  }
+
+  #faultOf(model: PiModel, { kind, reason }: Failure): string {
+    const name = nameOf(model);
+    if (kind === "key") {
+      this.providers.catalog.forgetKeys();
+      return `${name} refused the key: ${reason}. ${this.providers.catalog.keyMend(model)} Then retry.`;
+    }
+    if (kind === "credit")
+      return `${name} has no credit left: ${reason}. Add some or choose another model, then retry.`;
+    const what = kind === "rejected" ? "rejected the request" : `failed on the same request ${OWN_FAILURES} times`;
+    return `${name} ${what}: ${reason}. Check it with \`piroom doctor --model ${name}\`, or choose another model, then retry.`;
+  }
+}
+
+function outOfPatience(model: PiModel, { reason, until }: Backoff): string {
+  return (
+    `${nameOf(model)} is not available within the ${formatDuration(PATIENCE_MS)} that piroom waits ` +
+    `(${reason}; the next try would be in ${formatDuration(until - Date.now())}). Retry later, or choose another model.`
+  );
+}

@@ -1,0 +1,100 @@
+// Sees what Pi does not report of a request: a failure's status and Retry-After, and whether the stream had its end.
+// Pi's providers call the global fetch, so a request is marked with a header that is taken off again here.
+import { Agent, type Dispatcher, EnvHttpProxyAgent, fetch as undiciFetch } from "undici";
+
+const MARK = "x-piroom-request";
+/** Silence after which a provider counts as down. A local server has no such limit: its prefill may take any time. */
+export const SILENCE_MS = 600_000;
+/** How each kind of event stream ends. The built-in Pi takes one that merely stops for a finished reply. */
+const STREAM_END =
+  /"finish_?[rR]eason"\s*:\s*"\w|^data: ?\[DONE\]|message_stop|response\.(completed|done|incomplete|failed)/m;
+
+export interface Exchange {
+  /** To be sent with the request. */
+  headers: Record<string, string>;
+  status?: number;
+  retryAfter?: string;
+  /** The body was an event stream that has not shown its end. */
+  unfinished?: boolean;
+  /** Why no response came. */
+  failure?: string;
+  end(): void;
+}
+
+const open = new Map<string, { exchange: Exchange; patient: boolean }>();
+const dispatchers = new Map<string, Dispatcher>();
+let count = 0;
+
+export function watchExchange(patient: boolean): Exchange {
+  const id = String(++count);
+  const exchange = { headers: { [MARK]: id }, end: () => open.delete(id) };
+  open.set(id, { exchange, patient });
+  return exchange;
+}
+
+let installed: typeof fetch | undefined;
+
+export function installWire(): void {
+  if (globalThis.fetch === installed) return;
+  const plainFetch = globalThis.fetch;
+  installed = async (input, init) => {
+    const request = input instanceof Request ? input : undefined;
+    const url = new URL(request?.url ?? String(input));
+    const headers = new Headers(init?.headers ?? request?.headers);
+    const watched = open.get(headers.get(MARK) ?? "");
+    // Pi's own command sends its other requests, such as a login's renewal, through the user's proxy too.
+    if (!watched && !proxyFor(url)) return plainFetch(input, init);
+    headers.delete(MARK);
+    const options = {
+      ...(request && { method: request.method, body: request.body && (await request.text()), signal: request.signal }),
+      ...init,
+      headers: [...headers],
+      dispatcher: dispatcherFor(url, watched?.patient ?? false),
+    };
+    const sent = undiciFetch(url, options as Parameters<typeof undiciFetch>[1]) as unknown as Promise<Response>;
+    return watched ? observe(sent, watched.exchange) : sent;
+  };
+  globalThis.fetch = installed;
+}
+
+async function observe(sent: Promise<Response>, exchange: Exchange): Promise<Response> {
+  const response = await sent.catch((error: Error) => {
+    const cause = error.cause as NodeJS.ErrnoException | undefined;
+    exchange.failure = cause?.message || cause?.code || error.message;
+    throw error;
+  });
+  exchange.status = response.status;
+  exchange.retryAfter = response.headers.get("retry-after") ?? undefined;
+  exchange.unfinished = response.ok && response.headers.get("content-type")?.includes("event-stream");
+  if (!exchange.unfinished || !response.body) return response;
+
+  const reader = response.body.getReader();
+  let tail = "";
+  const body = new ReadableStream({
+    async pull(controller) {
+      const { value } = await reader.read();
+      if (!value) return controller.close();
+      tail = tail.slice(-32) + Buffer.from(value.buffer, value.byteOffset, value.length).toString("latin1");
+      if (STREAM_END.test(tail)) exchange.unfinished = false;
+      controller.enqueue(value);
+    },
+    cancel: (reason) => reader.cancel(reason),
+  });
+  return new Response(body, response);
+}
+
+function proxyFor({ hostname }: URL): string | undefined {
+  if (/^(localhost|127\.[\d.]+|\[::1\])$/.test(hostname)) return undefined;
+  const { env } = process;
+  return env.https_proxy || env.HTTPS_PROXY || env.http_proxy || env.HTTP_PROXY;
+}
+
+function dispatcherFor(url: URL, patient: boolean): Dispatcher {
+  const proxy = proxyFor(url);
+  const key = `${patient} ${proxy}`;
+  const limit = patient ? 0 : SILENCE_MS;
+  const dispatcher =
+    dispatchers.get(key) ?? new (proxy ? EnvHttpProxyAgent : Agent)({ headersTimeout: limit, bodyTimeout: limit });
+  dispatchers.set(key, dispatcher);
+  return dispatcher;
+}
