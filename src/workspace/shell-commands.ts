@@ -40,7 +40,9 @@ interface Place {
 
 const SHELLS = new Set(["sh", "bash", "zsh", "dash", "ksh"]);
 const DECLARES = new Set(["export", "declare", "local", "readonly", "typeset"]);
-const MOST_NODES = 200_000;
+const MOST_NODES = 100_000;
+const DEEPEST_QUOTING = 16;
+const LONGEST_VALUE = 8192;
 
 /** `path` as seen from `cwd`. `..` is kept, since after a symlink it is not the folder that the text suggests. */
 export function pathFrom(cwd: string, path: string): string {
@@ -60,11 +62,14 @@ const apart = (scope: Scope): Scope => ({ ...scope, variables: new Map(scope.var
 class Reader {
   readonly line: ShellLine = { commands: [] };
   private nodes = 0;
+  private depth = 0;
   private stopsOnError = false;
   private pipefail = false;
 
   script(source: string, place: Place): void {
-    this.visit(parse(source), place);
+    if (++this.depth > DEEPEST_QUOTING) this.line.error = "it nests too many scripts to check";
+    else if (!this.line.error) this.visit(parse(source), place);
+    this.depth--;
   }
 
   private visit(node: SyntaxNode, place: Place): void {
@@ -110,6 +115,7 @@ class Reader {
       case "Select":
         for (const word of node.wordlist ?? []) this.visit(word, unsure);
         for (const value of node.wordlist?.flatMap((word) => wordArguments(word, place.scope)) ?? [UNKNOWN]) {
+          if (this.line.error) break;
           place.scope.variables.set(node.name.value, value);
           this.visit(node.body, unsure);
         }
@@ -145,7 +151,7 @@ class Reader {
       if (item.type === "Word") words.push(...wordArguments(item, scope));
       if (item.type !== "Assignment") continue;
       const value = item.value.type === "Word" && !item.append ? wordText(item.value, scope) : UNKNOWN;
-      if (lasting) scope.variables.set(item.name, value);
+      if (lasting) scope.variables.set(item.name, value.length > LONGEST_VALUE ? UNKNOWN : value);
       else if (node.prefix.includes(item)) own[item.name] = value;
       else words.push(`${item.name}=${value}`);
     }

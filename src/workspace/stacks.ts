@@ -3,7 +3,7 @@ import { existsSync, readFileSync, statSync } from "node:fs";
 import { delimiter, join, posix } from "node:path";
 import { Refusal } from "../../state/refusal.ts";
 import type { Settings } from "../../state/settings.ts";
-import type { Env } from "./processes.ts";
+import type { Env } from "./places.ts";
 import { readShell } from "./shell-commands.ts";
 import { purposeOf } from "./stacks-commands.ts";
 import { type Choice, type Sign, STACKS, type Stack, TEST_FOLDERS } from "./stacks-table.ts";
