@@ -27,7 +27,7 @@ const COMMANDS = `
   import { exportTrace } from "../src/cli/trace.ts";
   const [dir, format] = process.argv.slice(2);
   if (format === "report") report(dir, "cart", {});
-  else exportTrace(dir, { task: "cart/01", format, fromCheckpoint: 0 });`;
+  else exportTrace(dir, { task: "cart/01", format, fromCheckpoint: 0, toEnd: true });`;
 
 const SAY_PEAK = `process.on("exit", () => console.error(process.resourceUsage().maxRSS));`;
 

@@ -17,7 +17,7 @@ export async function streamOut(pieces: Iterable<string> | AsyncIterable<string>
 }
 
 /** The same JSON, with the controls escaped that `JSON.stringify` lets through and a terminal obeys. */
-function terminalSafe(json: string): string {
+export function terminalSafe(json: string): string {
   return json.replace(
     /[\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]/g,
     (control) => `\\u${control.charCodeAt(0).toString(16).padStart(4, "0")}`,

@@ -26,7 +26,7 @@ export async function latestWindow(dir: string, task: TaskId): Promise<TraceWind
   return from?.type === "checkpoint" ? { from } : {};
 }
 
-/** From one of a task's checkpoints to its next. */
+/** From one of a task's checkpoints to its next. 0 is the task's start. */
 export async function windowFrom(dir: string, task: TaskId, number: number): Promise<TraceWindow> {
   let window: TraceWindow = {};
   let known: [first: number, last: number] | undefined;
@@ -35,10 +35,10 @@ export async function windowFrom(dir: string, task: TaskId, number: number): Pro
       if (event.type !== "checkpoint") continue;
       known = [known?.[0] ?? event.payload.number, event.payload.number];
       if (event.payload.number === number) window = { from: event };
-      else if (window.from) window.to ??= event;
+      else if (window.from || number === 0) window.to ??= event;
     }
   }
-  if (window.from) return window;
+  if (window.from || number === 0) return window;
   const hint = known ? `it has ${known[0]} to ${known[1]}` : "it has none; leave out --from-checkpoint";
   throw new Refusal(`There is no checkpoint ${number} in the log of ${task} (${hint}).`);
 }

@@ -28,9 +28,8 @@ export async function* traceText(dir: string, run: Run, options: TraceOptions): 
   const { task, format, fromCheckpoint, toEnd } = options;
   if (!FORMATS.includes(format)) throw new Refusal(`There is no format "${format}" (${FORMATS.join(", ")} exist).`);
   let window: TraceWindow = {};
-  // 0 is the task's start, before any checkpoint.
-  if (fromCheckpoint) window = await windowFrom(dir, task, fromCheckpoint);
-  else if (fromCheckpoint === undefined && format === "timeline") window = await latestWindow(dir, task);
+  if (fromCheckpoint !== undefined) window = await windowFrom(dir, task, fromCheckpoint);
+  else if (format === "timeline") window = await latestWindow(dir, task);
   if (toEnd) window.to = undefined;
   const batches = readWindow(dir, task, window);
   if (format === "timeline") yield* timeline(batches, task, window);

@@ -1,6 +1,8 @@
 // Takes keys and secrets out of text before it is stored, shown or sent.
 
 export const MASKED = "[masked]";
+/** Anything shorter turns up in ordinary text by chance. */
+const SHORTEST = 6;
 
 /** Credentials that can be told by their look, whether or not anyone named them. */
 const KEY_SHAPES = new RegExp(
@@ -22,14 +24,14 @@ const KEY_SHAPES = new RegExp(
 /** What .env files and keyless local servers are full of. Masking these would hide ordinary text and protect nothing. */
 const HARMLESS = [
   /^(development|production|staging|testing|localhost|disabled|required|optional|standard|postgres(ql)?|sqlite3?)$/i,
-  /^(lm-?studio|llama[.-]?cpp|not[-_ ]?(needed|required)|no[-_ ]?key|api[-_]?key|password|username|database)$/i,
+  /^(default|enabled|example|public|secret|password|username|database)$/i,
+  /^(ollama|lm-?studio|llama[.-]?cpp|not[-_ ]?(needed|required)|no[-_ ]?key|api[-_]?key)$/i,
   /^(https?:\/\/)?(localhost|127\.0\.0\.1|0\.0\.0\.0)(:\d+)?(\/(api|v\d))*\/?$/,
-  /^(\d{1,7}|v?\d{1,3}(\.\d{1,3}){1,2}|utf-?8(mb4)?|sha\d{3}|[a-z]{2}-[a-z]{4,9}-\d|-{5}[A-Z ]+-{5})$/,
+  /^(v?\d{1,3}(\.\d{1,3}){1,2}|utf-?8(mb4)?|sha\d{3}|[a-z]{2}-[a-z]{4,9}-\d|-{5}[A-Z ]+-{5})$/,
 ];
 
 function isSecret(value: string): boolean {
-  const shortest = /\p{L}/u.test(value) && /[^\p{L}._/ -]/u.test(value) ? 6 : 8;
-  return value.length >= shortest && !MASKED.includes(value) && !HARMLESS.some((pattern) => pattern.test(value));
+  return value.length >= SHORTEST && !MASKED.includes(value) && !HARMLESS.some((pattern) => pattern.test(value));
 }
 
 /** The parts of a secret that turn up alone: a key's lines, a URL's password, a header's token. */

@@ -170,6 +170,7 @@ test("or from a checkpoint to the next, or on to the end", async () => {
     records(await trace(root, { format: "jsonl", ...options })).flatMap(({ payload }) => payload.number ?? []);
   expect(await checkpoints({ fromCheckpoint: 2 })).toEqual([2, 3]);
   expect(await checkpoints({ fromCheckpoint: 2, toEnd: true })).toEqual([2, 3, 4, 5]);
+  expect(await checkpoints({ fromCheckpoint: 0 })).toEqual([1]);
   expect(await checkpoints({ fromCheckpoint: 5 })).toEqual([5]);
 });
 

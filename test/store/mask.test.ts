@@ -30,7 +30,11 @@ test("a secret is masked as it reads in text, JSON, a URL and base64", () => {
   expect(maskOf(secret, "hunter2").text(spellings.join(" "))).toBe(spellings.map(() => "[masked]").join(" "));
 });
 
-test("so are its parts, and secrets that overlap", () => {
+test("a short password is a secret too", () => {
+  expect(maskOf("monkey", "493817").text("monkey 493817")).toBe("[masked] [masked]");
+});
+
+test("so are a secret's parts, and secrets that overlap", () => {
   const mask = maskOf(
     "postgres://app:swordfish@db/shop",
     "first-line-of-a-key\nsecond-line-of-a-key",
