@@ -1,0 +1,168 @@
+// The user's repository, as the rest of piroom sees it. Nothing here changes their files, index, HEAD or stash.
+import { dirname, join } from "node:path";
+import { Refusal } from "../../state/refusal.ts";
+import type { FileChange } from "../../state/run.ts";
+import { fields, Git } from "./git.ts";
+import { locate } from "./locate.ts";
+import type { Env } from "./places.ts";
+import * as refs from "./refs.ts";
+import { linkRuns } from "./runs-link.ts";
+import * as trees from "./trees.ts";
+import { Worktree } from "./worktree.ts";
+import { siteAt } from "./worktree-link.ts";
+import { claimWorktreesFolder } from "./worktrees-folder.ts";
+
+export { BranchInUse } from "./refs.ts";
+
+export class Repository {
+  readonly root: string;
+  readonly commonDir: string;
+
+  /** `git` is for this floor only. */
+  private constructor(readonly git: Git) {
+    this.root = git.root;
+    this.commonDir = git.commonDir;
+  }
+
+  /** Writes nothing, and runs nothing from the repository. */
+  static async open(dir: string, env: Env): Promise<Repository> {
+    const git = new Git(locate(dir), env);
+    await git.check();
+    return new Repository(git);
+  }
+
+  get env(): Env {
+    return this.git.env;
+  }
+
+  set env(env: Env) {
+    this.git.env = env;
+  }
+
+  async currentBase(): Promise<{ branch: string; commit: string }> {
+    const [head, commit] = await Promise.all([
+      this.git.lineIfAny(["symbolic-ref", "-q", "HEAD"]),
+      this.resolve("HEAD"),
+    ]);
+    if (!commit) {
+      throw new Refusal(
+        `${this.root} has no commits, and tickets start from one. Run \`git add -A && git commit -m "Start"\`.`,
+      );
+    }
+    if (!head) {
+      throw new Refusal(
+        `${this.root} is not on a branch (its HEAD is detached), so the work would have nowhere to land. Run \`git switch BRANCH\`, or \`git switch -c NEW-BRANCH\`.`,
+      );
+    }
+    return { branch: head.replace(/^refs\/heads\//, ""), commit };
+  }
+
+  /** The changed and untracked paths in the user's checkout; a folder that is all untracked counts as one. */
+  async uncommitted(): Promise<string[]> {
+    const args = ["status", "--porcelain", "-z", "--no-renames", "-unormal"];
+    return fields(await this.git.run(args, { asUser: true })).map((line) => line.slice(3));
+  }
+
+  /** Makes the ignored `.pi/workflow/runs` link, or mends it. */
+  async linkRuns(): Promise<void> {
+    linkRuns(this);
+  }
+
+  resolve(ref: string): Promise<string | undefined> {
+    return refs.resolveRef(this.git, ref);
+  }
+
+  treeOf(commit: string): Promise<string> {
+    return trees.treeOf(this.git, commit);
+  }
+
+  isAncestor(ancestor: string, commit: string): Promise<boolean> {
+    return trees.isAncestor(this.git, ancestor, commit);
+  }
+
+  /** The names of the branches that start with `prefix`. */
+  async branches(prefix: string): Promise<string[]> {
+    return (await refs.refsUnder(this.git, `refs/heads/${prefix}`)).map((ref) => ref.slice("refs/heads/".length));
+  }
+
+  /** Moves it only from `from`, or makes it. Throws `BranchInUse` if the user has it checked out. */
+  moveBranch(branch: string, to: string, from: string | undefined): Promise<void> {
+    return refs.moveBranch(this.git, branch, to, from);
+  }
+
+  /** Commits that no other branch has stay under `refs/piroom/saved/`. */
+  deleteBranch(branch: string): Promise<void> {
+    return refs.deleteBranch(this.git, branch);
+  }
+
+  /** Points `refs/piroom/<ref>` at the commit. The prefix may be given or left out. */
+  keep(ref: string, commit: string): Promise<void> {
+    return refs.keep(this.git, ref, commit);
+  }
+
+  /** Deletes the refs in the folder `refs/piroom/<prefix>`: `cart` never takes `cart-2` with it. */
+  async dropRefs(prefix: string): Promise<void> {
+    await refs.deleteRefs(this.git, await refs.refsUnder(this.git, refs.privateRef(prefix).replace(/\/?$/, "/")));
+  }
+
+  /** Unsigned, and with no hooks. */
+  commitTree(tree: string, parents: string[], message: string): Promise<string> {
+    return trees.commitTree(this.git, tree, parents, message);
+  }
+
+  /** With conflicts, the tree holds their markers. To revert a commit, merge its parent with the commit as `base`. */
+  merge(ours: string, theirs: string, base?: string): Promise<{ tree: string; conflicts: string[] }> {
+    return trees.merge(this.git, ours, theirs, base);
+  }
+
+  changes(from: string, to: string): Promise<FileChange[]> {
+    return trees.changes(this.git, from, to);
+  }
+
+  patch(from: string, to: string, paths?: string[]): Promise<string> {
+    return trees.patch(this.git, from, to, paths);
+  }
+
+  readFile(treeish: string, path: string): Promise<string | undefined> {
+    return trees.readFile(this.git, treeish, path);
+  }
+
+  listFiles(treeish: string): Promise<string[]> {
+    return trees.listFiles(this.git, treeish);
+  }
+
+  /** Paths that are not there are left out. */
+  blobIds(treeish: string, paths: string[]): Promise<Record<string, string>> {
+    return trees.blobIds(this.git, treeish, paths);
+  }
+
+  /** The tree of `base` with those paths as they are in `from`, or removed where `from` lacks them. */
+  overlay(base: string, from: string, paths: string[]): Promise<string> {
+    return trees.overlay(this.git, base, from, paths);
+  }
+
+  /** Holds all of this repository's worktrees; made on first use. */
+  get worktreesFolder(): string {
+    return claimWorktreesFolder(this.git);
+  }
+
+  worktreePath(feature: string, name: string): string {
+    return join(this.worktreesFolder, folderName(feature), folderName(name));
+  }
+
+  /** Opens it, makes it, or repairs it. Without `branch` it is detached. */
+  async worktree(o: { feature: string; name: string; branch?: string; at: string }): Promise<Worktree> {
+    return Worktree.open(this.git, siteAt(this.git, this.worktreePath(o.feature, o.name)), o);
+  }
+
+  /** First saves, under `refs/piroom/saved/`, whatever only the worktree holds. */
+  async removeWorktree(path: string): Promise<void> {
+    // A copy of a repository has the original's paths in its stored runs.
+    if (dirname(dirname(path)) === this.worktreesFolder) await Worktree.remove(this.git, siteAt(this.git, path));
+  }
+}
+
+/** One part of both a path and a ref; different names never give the same one. */
+function folderName(name: string): string {
+  return name.replace(/[^\w-]/g, (character) => `+${character.charCodeAt(0).toString(16)}+`) || "+";
+}
