@@ -13,30 +13,33 @@ import { messageOf, Refusal } from "../../state/refusal.ts";
 import { type Settings, settingsSchema } from "../../state/settings.ts";
 import { PROTOCOL } from "../models/discipline.ts";
 import { examine, leakedToolCall } from "../models/doctor.ts";
-import type { Endpoint } from "../models/endpoint.ts";
+import { type Endpoint, endpointOf } from "../models/endpoint.ts";
+import { figuresOf } from "../models/prompt-cache.ts";
 import { PERSON_WAITS } from "../models/queue-order.ts";
 import { Servers } from "../models/servers.ts";
 import { readSettings } from "../store/settings-file.ts";
 import { locate } from "../workspace/locate.ts";
 import { piAgentDir } from "../workspace/places.ts";
 import { isCheckCommand, projectOf } from "../workspace/stacks.ts";
-import { endpointOf, nameOf } from "./catalog.ts";
+import { nameOf } from "./catalog.ts";
 import type { PiMessage, PiModel } from "./pi.ts";
 import { eventsOf, NOTED, type Noted, SESSION_TASK } from "./plain-pi-events.ts";
 import { PlainLedger } from "./plain-pi-ledger.ts";
 import { tell } from "./plain-pi-notice.ts";
 import { type Stream, wrapRequests } from "./plain-pi-streams.ts";
-import { callsOf, figuresOf, isWhole, textOf } from "./replies.ts";
+import { callsOf, isWhole, textOf } from "./replies.ts";
 
 export type PlainPi = ExtensionAPI;
 export type PiContext = ExtensionContext;
 export type CommandContext = ExtensionCommandContext;
 
+const keyOf = (model: PiModel) => `${nameOf(model)} ${model.baseUrl}`;
+
 export class PlainSession {
   readonly #servers: Servers;
   readonly #settings: Settings = settingsSchema.parse({});
   readonly #root: string;
-  readonly #endpoints = new WeakMap<PiModel, Endpoint>();
+  readonly #endpoints = new Map<string, Endpoint>();
   readonly #wrapped = new Set<string>();
   #verify?: string[];
   #ledger?: PlainLedger;
@@ -101,7 +104,7 @@ export class PlainSession {
   async end(messages: PiMessage[], context: PiContext): Promise<void> {
     this.#servers.letGo(SESSION_TASK);
     const last = messages.at(-1);
-    const endpoint = context.model && this.#endpoints.get(context.model);
+    const endpoint = context.model && this.#endpoints.get(keyOf(context.model));
     if (!this.#ledger || !endpoint || last?.role !== "assistant" || callsOf(last).length > 0) return;
     const leak = leakedToolCall(`${textOf(last.content)}\n${textOf(last.content, "thinking")}`, endpoint);
     if (leak) tell(context, leak, "error");
@@ -116,7 +119,7 @@ export class PlainSession {
   async doctor(context: PiContext): Promise<void> {
     const { model, modelRegistry } = context;
     if (!model) throw new Refusal("No model is selected. Choose one with /model.");
-    this.#endpoints.delete(model);
+    this.#endpoints.delete(keyOf(model));
     const diagnosis = await examine(await this.#endpoint(model, modelRegistry), this.#servers);
     this.pi.appendEntry("local-doctor", { model: nameOf(model), ...diagnosis });
     tell(context, diagnosis.message, diagnosis.ok ? "info" : "error");
@@ -151,11 +154,11 @@ export class PlainSession {
 
   /** Kept, since a key may come from a command. A key that cannot be had is for Pi's own request to report. */
   async #endpoint(model: PiModel, registry: PiContext["modelRegistry"]): Promise<Endpoint> {
-    const known = this.#endpoints.get(model);
+    const known = this.#endpoints.get(keyOf(model));
     if (known) return known;
     const auth = await registry.getApiKeyAndHeaders(model);
     const endpoint = endpointOf(model, auth.ok ? auth : {});
-    this.#endpoints.set(model, endpoint);
+    this.#endpoints.set(keyOf(model), endpoint);
     return endpoint;
   }
 
@@ -178,9 +181,11 @@ export class PlainSession {
       const stream = send();
       let firstTokenMs: number | undefined;
       stream.result().then(
-        // A summary is not streamed to anyone, so its times say nothing.
-        (reply) =>
-          slot.release(isWhole(reply) && firstTokenMs !== undefined ? figuresOf(reply, firstTokenMs) : undefined),
+        (reply) => {
+          // A summary is not streamed to anyone, so its times say nothing.
+          if (!isWhole(reply) || firstTokenMs === undefined) slot.release();
+          else slot.release({ ...figuresOf(reply.usage, firstTokenMs), hold: callsOf(reply).length > 0 });
+        },
         () => slot.release(),
       );
       return {

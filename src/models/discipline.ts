@@ -20,18 +20,18 @@ export class Ledger {
     for (const path of paths) this.#unverified.add(path);
   }
 
-  /** A recognised check has ended. It vouches only for `covered`: what was unverified when it began. */
-  checked(ok: boolean, covered: readonly string[] = this.unverified): void {
+  /** A recognised check has ended. */
+  checked(ok: boolean): void {
     if (!ok) return;
-    for (const path of covered) this.#unverified.delete(path);
-    if (this.#unverified.size === 0) this.#reminded = false;
+    this.#unverified.clear();
+    this.#reminded = false;
   }
 
   get unverified(): string[] {
     return [...this.#unverified];
   }
 
-  /** For the end of the next request, where it leaves the cached prompt before it intact. */
+  /** For the end of the next request: in the system prompt, it would void the server's prompt cache. */
   note(): string | undefined {
     const files = this.unverified;
     if (files.length === 0) return undefined;

@@ -15,6 +15,25 @@ export interface Endpoint {
   compat?: object;
 }
 
+/** From one of Pi's models and its login, which may name another address. */
+export function endpointOf(
+  { provider, id, baseUrl, api, contextWindow, reasoning, compat }: Omit<Endpoint, "model"> & { id: string },
+  login: Partial<Pick<Endpoint, "apiKey" | "headers" | "baseUrl">>,
+): Endpoint {
+  const { apiKey, headers } = login;
+  return {
+    provider,
+    model: id,
+    baseUrl: login.baseUrl ?? baseUrl,
+    api,
+    apiKey,
+    headers,
+    contextWindow,
+    reasoning,
+    compat,
+  };
+}
+
 /** The URL of one of the API's routes, such as `models`. Anthropic's client adds the `/v1` itself. */
 export function routeOf(endpoint: Endpoint, route: string): string {
   const base = endpoint.baseUrl.replace(/\/+$/, "");
@@ -34,6 +53,6 @@ export function request(endpoint: Endpoint, url: string, signal: AbortSignal, bo
     headers.set("anthropic-version", "2023-06-01");
     if (endpoint.apiKey) headers.set("x-api-key", endpoint.apiKey);
   }
-  for (const [name, value] of Object.entries(endpoint.headers ?? {})) headers.set(name, value);
+  for (const [name, value] of Object.entries(endpoint.headers ?? {})) if (value) headers.set(name, value);
   return fetch(url, { method: body ? "POST" : "GET", headers, body: JSON.stringify(body), signal, redirect: "manual" });
 }

@@ -1,4 +1,5 @@
 // What a server's replies show of its prompt cache: what re-reading a prompt costs, and whether a handover loses it.
+import type { Tokens } from "../../state/events.ts";
 
 export interface Figures {
   /** The whole prompt, cached tokens included. */
@@ -7,6 +8,10 @@ export interface Figures {
   outputTokens: number;
   /** From sending the request to the first token. */
   firstTokenMs: number;
+}
+
+export function figuresOf({ input, output, cacheRead, cacheWrite }: Tokens, firstTokenMs: number): Figures {
+  return { promptTokens: input + cacheRead + cacheWrite, cachedTokens: cacheRead, outputTokens: output, firstTokenMs };
 }
 
 /** A ratio of two sums in which each older sample counts for less. */

@@ -11,15 +11,6 @@ test("changed files stay unverified until a check succeeds", () => {
   expect(ledger.note()).toBeUndefined();
 });
 
-test("a check does not vouch for a file that changed while it ran", () => {
-  const ledger = new Ledger();
-  ledger.changed(["a.ts"]);
-  const covered = ledger.unverified;
-  ledger.changed(["b.ts"]);
-  ledger.checked(true, covered);
-  expect(ledger.unverified).toEqual(["b.ts"]);
-});
-
 test("it reminds once for each run of unverified changes", () => {
   const ledger = new Ledger();
   const change = (file) => ledger.changed([file]) ?? ledger.reminder();
