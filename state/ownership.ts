@@ -119,7 +119,9 @@ function meet(a: Shape, b: Shape, plain = false): boolean {
 
 function covered(written: readonly string[], path: string, shapesOf: (pattern: string) => Shape[]): boolean {
   const names = namesOf(path);
-  const fits = (shape: Shape) => meet(shape, names, true);
+  // Most patterns hold a plain name that the path lacks, which is quicker to see than to match.
+  const possible = (part: Part) => typeof part !== "string" || part === ANY || names.includes(part);
+  const fits = (shape: Shape) => shape.every(possible) && meet(shape, names, true);
   return (
     written.some((each) => !patternOf(each).except && shapesOf(each).some(fits)) &&
     !written.some((each) => patternOf(each).except && patternOf(each).shapes.some(fits))

@@ -22,7 +22,7 @@ const GIT_REFUSALS: Partial<Record<GitEffect["changes"], string>> = {
   commits: "makes commits, and only piroom commits. Leave your changes in the files: they are committed when you stop.",
   stash:
     "changes the stash, which is shared with the user's checkout. To see a file as it was, use `git show HEAD:<path>`; to set work aside, copy it to the temp folder.",
-  refs: "changes branches, tags or other refs, which are shared with the user's checkout. Stay on this branch; to undo changes to a file, use `git restore <path>`.",
+  refs: "changes branches, tags or other refs, which are shared with the user's checkout. Stay on this branch; to undo changes to a file, use `git show HEAD:<path> > <path>`.",
   config:
     "changes git's config, which is shared with the user's checkout. For one command, use `git -c key=value ...`.",
 };

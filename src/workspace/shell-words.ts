@@ -14,7 +14,8 @@ export interface Scope {
   sourced?: boolean;
 }
 
-const SET_LATER = /^([^A-Za-z_]|_$|BASH|PIROOM_|(RANDOM|SECONDS|LINENO|PPID|E?UID|HOSTNAME|OSTYPE|REPLY|PORT)$)/;
+const SET_LATER =
+  /^([^A-Za-z_]|_$|BASH|PIROOM_|(RANDOM|SECONDS|LINENO|PPID|E?UID|HOSTNAME|OSTYPE|REPLY|PORT|CARGO_TARGET_DIR)$)/;
 
 function variable(name: string, scope: Scope): string {
   if (name === "PWD") return scope.cwd;

@@ -61,8 +61,8 @@ function nodeStack(name: string, lockfiles: string[], install: { locked: Choice[
       "**/{test,tests,test-*}.{js,mjs,cjs,ts}",
       "**/{__tests__,__mocks__,__snapshots__,__fixtures__,e2e,cypress}",
     ],
-    outputs: ["node_modules/", "*.tsbuildinfo", ".eslintcache", ".nyc_output/", "/coverage/"],
-    caches: ["node_modules/"],
+    outputs: ["node_modules", "*.tsbuildinfo", ".eslintcache", ".nyc_output/", "/coverage/"],
+    caches: [],
   };
 }
 
@@ -145,7 +145,7 @@ export const STACKS: readonly Stack[] = [
     ],
     tests: ["**/{test_*,*_test,tests,conftest}.py"],
     outputs: ["__pycache__/", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/", "*.egg-info/", ".venv/", ".coverage"],
-    caches: [".venv/"],
+    caches: [],
   },
   {
     name: "cargo",

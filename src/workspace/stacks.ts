@@ -79,7 +79,7 @@ export function projectOf(root: string, settings: Pick<Settings, "setup" | "veri
     verify: settings.verify ?? stacks.flatMap((stack) => chosen(root, stack.verify)),
     tests: settings.tests ?? [...new Set([...TEST_FOLDERS, ...tested.flatMap((stack) => stack.tests)])],
     units: [...settings.units, ...leaves],
-    outputs: [...new Set([...inEachModule("outputs"), ...strayLock, "node_modules/", "__pycache__/"])],
+    outputs: [...new Set([...inEachModule("outputs"), ...strayLock, "node_modules", "__pycache__/"])],
     caches: inEachModule("caches"),
   };
 }

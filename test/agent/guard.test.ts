@@ -209,7 +209,7 @@ describe("shell commands", () => {
   });
 
   test("a command past the limits is refused", async () => {
-    const loops = "for a in 1 2 3 4 5 6 7 8 9; do ".repeat(12) + ":" + "; done".repeat(12);
+    const loops = `${"for a in 1 2 3 4 5 6 7 8 9; do ".repeat(12)}:${"; done".repeat(12)}`;
     expect(await bash(loops)).toMatchObject({ verdict: "refuse", reason: expect.stringContaining("too long") });
     expect(await bash(`echo ${"x".repeat(1_000_000)}`)).toMatchObject({ verdict: "refuse" });
   });

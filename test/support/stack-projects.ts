@@ -1,4 +1,6 @@
 // A tiny real project for each of four build tools, with a change that a good writer would make to it.
+import { homedir, tmpdir } from "node:os";
+import { join } from "node:path";
 
 type Files = Record<string, string>;
 
@@ -129,3 +131,16 @@ const go: StackProject = {
 };
 
 export const STACK_PROJECTS = { maven, pytest, cargo, go };
+
+/** Downloads are kept between runs, and outside the real home. */
+const DOWNLOADS = join(tmpdir(), `piroom-test-downloads-${process.getuid?.()}`);
+export const MAVEN_REPOSITORY = join(DOWNLOADS, "maven");
+
+/** What the toolchains need to be found from a test's scratch home. */
+export const TOOLCHAIN_ENV = {
+  JAVA_HOME: process.env.JAVA_HOME,
+  MAVEN_OPTS: `${process.env.MAVEN_OPTS ?? ""} -Dmaven.repo.local=${MAVEN_REPOSITORY}`,
+  RUSTUP_HOME: process.env.RUSTUP_HOME ?? join(homedir(), ".rustup"),
+  PYENV_ROOT: process.env.PYENV_ROOT,
+  GOCACHE: join(DOWNLOADS, "go"),
+};

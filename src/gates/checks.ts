@@ -1,0 +1,136 @@
+// The gates that run a project's own commands: setup, verify, merge and red.
+import type { Judgement } from "../../state/evidence.ts";
+import type { FileChange, TicketFields } from "../../state/run.ts";
+import type { Processes } from "../workspace/processes.ts";
+import type { Repository } from "../workspace/repository.ts";
+import { requireVerify } from "../workspace/stacks.ts";
+import type { Worktree } from "../workspace/worktree.ts";
+import { planRed, type RedOutcome, redIn } from "./red.ts";
+import { howItFailed, runIn, type Watch } from "./run-command.ts";
+import { type Context, type Scratch, ScratchPool, shellIn } from "./scratch-pool.ts";
+import { Setup } from "./setup.ts";
+import { SharedJob } from "./shared-job.ts";
+import { verifyIn } from "./verify.ts";
+
+export type { Watch };
+
+interface RedRequest {
+  base: string;
+  tree: string;
+  changes: FileChange[];
+  ticket: Pick<TicketFields, "verify" | "noTests">;
+  /** The base's own checks are known to fail, so a failure counts only for a command that passes there. */
+  baseFails?: boolean;
+  watch: Watch;
+}
+
+const MOST_REMEMBERED = 1000;
+
+/** Each method throws its signal's reason when it is stopped. */
+export class Checks {
+  private readonly pool: ScratchPool;
+  private readonly jobs = new Map<string, SharedJob<RedOutcome>>();
+  private readonly unfinished = new Set<SharedJob<RedOutcome>>();
+  private readonly passed = new Map<string, RedOutcome>();
+
+  constructor(private readonly services: { repo: Repository; processes: Processes; context(): Context }) {
+    this.pool = new ScratchPool(services.repo, services.processes);
+  }
+
+  /** Readies a ticket's worktree, whose files are `tree`. Runs nothing unless its manifests differ from last time. */
+  async setUp(worktree: Worktree, tree: string, watch: Watch): Promise<{ ok: boolean; output: string; ms: number }> {
+    const { repo, processes } = this.services;
+    const context = this.context();
+    const started = Date.now();
+    await worktree.leaveOut(context.project.outputs);
+    const setup = new Setup(repo, context.project, worktree, tree);
+    if (!(await setup.isNeeded())) return { ok: true, output: "", ms: 0 };
+    const shell = shellIn(processes, repo, worktree.path, context);
+    const failed = await setup.run(runIn(shell, context.settings.timeouts.verify, watch)).finally(() => shell.close());
+    const output = failed ? `${howItFailed(failed)}\n${failed.output}` : "";
+    return { ok: !failed, output, ms: Date.now() - started };
+  }
+
+  /** Runs the project's verify commands, and `extra`, on exactly `tree`. */
+  async verify(o: {
+    gate: "verify" | "merge";
+    tree: string;
+    base: string;
+    extra: string[];
+    watch: Watch;
+  }): Promise<Judgement> {
+    const { gate, tree } = o;
+    const context = this.context();
+    requireVerify(context.project);
+    const commands = [...new Set([...context.project.verify, ...o.extra])];
+    const key = ["verify", tree, commands.toSorted()];
+    const outcome = await this.once(key, { ...o, context }, (scratch) => verifyIn(scratch, tree, commands));
+    return { ...outcome, gate, tree, at: Date.now() };
+  }
+
+  async red(request: RedRequest): Promise<Judgement & { unprovable?: boolean }> {
+    const { repo } = this.services;
+    const context = this.context();
+    const trial = await planRed(repo, context.project, request);
+    const failingBase = request.baseFails ? await repo.treeOf(request.base) : undefined;
+    // Rework that leaves the tests alone gives the same trial, and so needs no second run.
+    const outcome =
+      "candidates" in trial
+        ? await this.once(["red", trial, failingBase], { ...request, context }, (scratch) =>
+            redIn(scratch, trial, failingBase),
+          )
+        : trial;
+    return { ...outcome, gate: "red", tree: request.tree, at: Date.now() };
+  }
+
+  /** Removes the scratch worktrees that are not in use, and says how many. */
+  clean(): Promise<number> {
+    return this.pool.clean();
+  }
+
+  /** Stops what runs. The scratch worktrees stay, for the next room. */
+  async close(): Promise<void> {
+    for (const job of this.unfinished) job.stop();
+    await Promise.allSettled([...this.unfinished].map((job) => job.result));
+  }
+
+  /** Settings may be read again while a check runs; it keeps those that it began with. */
+  private context(): Context {
+    const { settings, project, env } = this.services.context();
+    return { settings, project, env };
+  }
+
+  /** Gives what has passed before, or joins the same work in flight, or starts it. */
+  private async once(
+    what: unknown[],
+    { context, base, watch }: { context: Context; base: string; watch: Watch },
+    work: (scratch: Scratch) => Promise<RedOutcome>,
+  ): Promise<RedOutcome> {
+    watch.signal.throwIfAborted();
+    const key = JSON.stringify([what, context.project.setup]);
+    const known = this.passed.get(key);
+    if (known) return known;
+    const running = this.jobs.get(key);
+    if (running && !running.stopped) return running.join(watch);
+
+    const job: SharedJob<RedOutcome> = new SharedJob(async (shared) => {
+      try {
+        const outcome = await this.pool.use({ context, base, watch: shared }, work);
+        if (outcome.ok) this.remember(key, outcome);
+        return outcome;
+      } finally {
+        this.unfinished.delete(job);
+        if (this.jobs.get(key) === job) this.jobs.delete(key);
+      }
+    });
+    this.jobs.set(key, job);
+    this.unfinished.add(job);
+    return job.join(watch);
+  }
+
+  private remember(key: string, outcome: RedOutcome): void {
+    this.passed.set(key, outcome);
+    const [oldest] = this.passed.keys();
+    if (oldest && this.passed.size > MOST_REMEMBERED) this.passed.delete(oldest);
+  }
+}
