@@ -54,8 +54,8 @@ export async function checkArtifact(
     const full = resolve(root, path);
     refuseMisplaced(root, full, path, stage);
     if (stage === "ticket-review") {
-      const { tickets, warnings, undeclared } = await readTickets(full);
-      const faults = tickets.flatMap((ticket) => ticketFaults(ticket, undeclared.includes(ticket.id)));
+      const { tickets, warnings, undeclared, unread } = await readTickets(full);
+      const faults = [...unread, ...tickets.flatMap((ticket) => ticketFaults(ticket, undeclared.includes(ticket.id)))];
       return faults.length > 0 ? malformed(faults) : { ok: true, kind: "tickets", tickets, warnings };
     }
     const text = readText(full, LIMITS.documentBytes);

@@ -1,5 +1,5 @@
 // evidence.md: what research found, what it could not find, and what is still unknown.
-import { type Line, linesOf, plain, under } from "./markdown.ts";
+import { type Line, linesOf, plain, startsTable, under } from "./markdown.ts";
 import { NONE } from "./vocabulary.ts";
 
 export const EVIDENCE_FILE = "evidence.md";
@@ -52,7 +52,7 @@ function itemsOf(lines: Line[]): EvidenceItem[] {
   let open: { item: EvidenceItem; heading: boolean } | undefined;
   lines.forEach((line, index) => {
     const text = line.cells ? line.cells.join(" — ") : line.fence ? line.raw : line.text;
-    if (text.trim() === "" || lines[index + 1]?.cells?.length === 0) return;
+    if (text.trim() === "" || startsTable(lines, index)) return;
     const [, letters, number] = line.fence ? [] : (OWN_ID.exec(plain(text).normalize("NFKC")) ?? []);
     const id = letters && number ? idOf(letters, number) : undefined;
     const starts =

@@ -47,8 +47,8 @@ export async function readFrontMatter(yaml: string, file: string): Promise<Front
         String(value ?? "")
           .replace(/\s+/g, " ")
           .trim() || undefined;
-    else if (!name) found.others += source;
-    else {
+    else if (!name || !/^(?:blockers|blocks|owns|verify|status|model|pipeline)$/.test(name)) found.others += source;
+    if (name) {
       const edge = name === "blockers" || name === "blocks";
       if (edge && /[\s,[]#\d/.test(source.replace(/"[^"]*"|'[^']*'/g, ""))) {
         throw refusal(
@@ -63,8 +63,6 @@ export async function readFrontMatter(yaml: string, file: string): Promise<Front
           `${label} takes text or a list of texts. Put quotes around this value.`,
         );
       });
-      if (name === "verify")
-        for (const entry of entries) entry.text = entry.text.replace(/\\\n\s*/g, "").replace(/\s*\n\s*/g, " && ");
       found.fields.push({ ...place(start), name, entries, prominent: true });
     }
   });

@@ -1,22 +1,16 @@
 // Makes a graph of drafts: ids are checked, references matched, and cycles refused.
 import { waves } from "../../state/graph.ts";
-import { Refusal } from "../../state/refusal.ts";
 import type { TicketFields } from "../../state/run.ts";
+import { Directory } from "./directory.ts";
 import { at, type Draft, type Place, quoted, refusal } from "./draft.ts";
 import { LIMITS } from "./limits.ts";
-import { Directory } from "./references.ts";
+import { readMention } from "./references.ts";
 import { idKey, sortKey, unsafeId } from "./ticket-id.ts";
 
 export type PlannedTicket = TicketFields & { body: string; file: string };
 
 /** For each ticket, its blockers and where each is written. */
 type Edges = Map<Draft, Map<Draft, Place>>;
-
-export function refuseTooMany(count: number, where: string): void {
-  if (count > LIMITS.tickets) {
-    throw new Refusal(`${where}: holds ${count} tickets, and the limit is ${LIMITS.tickets}. Split the feature.`);
-  }
-}
 
 /**
  * `index` holds the rows of a table that lists the same tickets again, whose dependencies count too.
@@ -44,7 +38,7 @@ export function link(
       );
     if (source.declares) declaring.add(draft);
     for (const mention of source.mentions) {
-      const reading = directory.read(mention, draft);
+      const reading = readMention(directory, mention, draft);
       warnings.push(...reading.warnings);
       if (reading.explained && !mention.blocks) reasons.set(draft, [...(reasons.get(draft) ?? []), mention.text]);
       for (const other of reading.tickets) {

@@ -15,7 +15,7 @@ export interface Line {
   heading?: number;
   item?: { number?: string; ticked?: boolean };
   fence?: "edge" | "code" | "unclosed";
-  /** The cells of a table's row. */
+  /** The cells of a table's row; none in the rule under its header. */
   cells?: string[];
 }
 
@@ -26,6 +26,9 @@ function lex(text: string, without: Rule[]): Token[] {
   for (const rule of without) tokenizer[rule] = () => undefined;
   return new Lexer({ gfm: true, tokenizer }).blockTokens(text, []);
 }
+
+export const CODE_SPAN = /(?<!`)(`{1,9})(?!`)(.+?)(?<!`)\1(?!`)/g;
+const CODE_OR_COMMENT = new RegExp(`${CODE_SPAN.source}|<!--[^]*?(?:-->|$)`, "g");
 
 const filled = (text: string) => text.split("\n").filter((line) => line.trim() !== "").length;
 const ITEM = /^\s*(?:[-*+]|(\d+)[.)])\s*(?:\[\s*([xX✓✔~/-]?)\s*\]\*?(?![([]))?\s*/;
@@ -65,10 +68,12 @@ export function linesOf(text: string, file: string, first = 1): Line[] {
 }
 
 function markItem(line: Line, level: number): void {
+  line.level = level;
+  // To Markdown, `- [ ] 1. Title` is a list in a list, and the inner one has been here already.
+  if (line.item) return;
   const [marks = "", number, box] = ITEM.exec(line.text.replace(/^\s*[•·]/, "-")) ?? [];
   line.text = line.text.slice(marks.length).trim();
   line.item = { number, ticked: box === undefined ? undefined : /[x✓✔]/i.test(box) };
-  line.level = level;
   line.opens = true;
 }
 
@@ -88,7 +93,7 @@ function mark(token: MarkedToken, own: Line[], level: number): void {
     for (const line of own) line.fence = "unclosed";
     return;
   }
-  const visible = source.includes("-->") ? source.replace(/`[^`\n]*`|<!--[\s\S]*?(?:-->|$)/g, blankComment) : source;
+  const visible = source.includes("-->") ? source.replace(CODE_OR_COMMENT, blankComment) : source;
   visible.split("\n").forEach((text, index) => {
     const line = own[index];
     if (!line) return;
@@ -125,6 +130,8 @@ export function under(lines: readonly Line[], index: number): Line[] {
   while (end < lines.length && (lines[end]?.heading ?? 7) > depth) end++;
   return lines.slice(index + 1, end);
 }
+
+export const startsTable = (lines: readonly Line[], index: number) => lines[index + 1]?.cells?.length === 0;
 
 export interface Section {
   /** Empty for the text before the first heading. */

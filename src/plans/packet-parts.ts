@@ -2,7 +2,7 @@
 import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { leadWriter, pipelineNodes } from "../../state/pipeline.ts";
-import type { Run, Ticket } from "../../state/run.ts";
+import type { Ticket } from "../../state/run.ts";
 import type { SkillRole } from "../../state/settings.ts";
 import { PACKET_SECTIONS } from "../../state/tunables.ts";
 import { readText } from "../store/text-file.ts";
@@ -15,20 +15,10 @@ import { LIMITS } from "./limits.ts";
 import { sectionsOf } from "./markdown.ts";
 import type { Part, Piece } from "./packet-fit.ts";
 import { estimateTokens } from "./packet-fit.ts";
+import type { PacketSource } from "./packet-source.ts";
 import { SPEC_FILE, specText, TICKETS_FOLDER, ticketText } from "./run-folder.ts";
-import { addedPrompt, overrides, type SkillSource, skillsFor } from "./skills.ts";
+import { addedPrompt, overrides, skillsFor } from "./skills.ts";
 import { SEAMS } from "./vocabulary.ts";
-
-export interface PacketSource extends SkillSource {
-  /** The run folder. */
-  dir: string;
-  /** Where CONTEXT.md and the ADRs are read; by default, the checkout. */
-  worktree?: string;
-  checkout: string;
-  run: Run;
-  contextWindow: number;
-  verify: string[];
-}
 
 export const bullets = (lines: readonly string[]) => lines.map((line) => `- ${line}`).join("\n");
 

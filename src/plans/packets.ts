@@ -11,8 +11,9 @@ import { readEvidence } from "./answers.ts";
 import { ADR_FOLDER, ARTIFACTS, PLAN_FOLDER, type PlanningStage, TERMS_FILE } from "./artifacts.ts";
 import { EVIDENCE_FILE } from "./evidence.ts";
 import { estimateTokens, fitPacket, type Part } from "./packet-fit.ts";
-import { bullets, knowledgeParts, methodParts, type PacketSource, shortened, ticketParts } from "./packet-parts.ts";
+import { bullets, knowledgeParts, methodParts, shortened, ticketParts } from "./packet-parts.ts";
 import { diffPart, evidenceParts, type ShownEvidence } from "./packet-review.ts";
+import type { PacketSource } from "./packet-source.ts";
 import { SPEC_FILE, TICKETS_FOLDER, ticketText } from "./run-folder.ts";
 
 export { skillsUsed } from "./skills.ts";
@@ -40,7 +41,7 @@ function packet(
   source: PacketSource,
   who: { ticket?: Ticket; role: string; stage: string },
   parts: Part[],
-  sharedShare = 0.45,
+  sharedShare = 0.55,
 ): Packet {
   const task = taskId(source.run.id, who.ticket?.id);
   const intro = `You are one session in the work on the feature "${source.run.id}". A controller gives out the work and checks it. This packet holds what you need, and ends with your next step.`;

@@ -16,13 +16,14 @@ import {
   SPECS,
   TICKET_FOLDER,
 } from "./file-names.ts";
-import { LIMITS } from "./limits.ts";
-import { link, type PlannedTicket, refuseTooMany } from "./link.ts";
+import { LIMITS, refuseTooMany } from "./limits.ts";
+import { link, type PlannedTicket } from "./link.ts";
 import { linesOf } from "./markdown.ts";
-import { type PlanFile, readPlanFile, tableRows } from "./plan-file.ts";
+import { type PlanFile, readPlanFile } from "./plan-file.ts";
 import { readTaskmaster } from "./taskmaster.ts";
 import { readTicketFile } from "./ticket-file.ts";
 import { leadingId, slugOf } from "./ticket-id.ts";
+import { tableRows } from "./ticket-table.ts";
 
 export type { PlannedTicket };
 
@@ -73,12 +74,14 @@ export function readPlan(given: string): Promise<Plan> {
   });
 }
 
-/** The tickets alone. `undeclared` holds the ids of those that have no field for blockers. */
-export function readTickets(given: string): Promise<Pick<Plan, "tickets" | "warnings"> & { undeclared: string[] }> {
+/** The tickets alone. `undeclared` holds the ids of those that have no field for blockers; `unread` says what was passed over. */
+export function readTickets(
+  given: string,
+): Promise<Pick<Plan, "tickets" | "warnings"> & { undeclared: string[]; unread: string[] }> {
   return refusingUnreadable(async () => {
     const { found } = await findTickets(given);
     const { tickets, warnings, undeclared } = link(found.drafts, found);
-    return { tickets, warnings: [...found.warnings, ...warnings], undeclared };
+    return { tickets, warnings: [...found.warnings, ...warnings], undeclared, unread: found.warnings };
   });
 }
 
@@ -175,7 +178,9 @@ async function fromFolder(folder: string, sources: Sources): Promise<PlanFile> {
     const draft = stranger && text.trim() === "" ? undefined : await readTicketFile(text, file, { anyPrefix });
     if (draft && (!stranger || draft.numbered || draft.declares)) plan.drafts.push(draft);
     else {
-      plan.warnings.push(`${file}: has no number and no "Blocked by", so it is not read as a ticket.`);
+      plan.warnings.push(
+        `${file}: has no number and no "Blocked by", so it is not read as a ticket. Number it if it is one.`,
+      );
       delete sources.digests[file];
     }
   }

@@ -1,9 +1,8 @@
 // Reads Taskmaster's tasks.json: `{tasks}`, or the same under one or more tags.
 import { messageOf } from "../../state/refusal.ts";
 import { type Draft, newDraft, type Place, refusal } from "./draft.ts";
-import { applyFields, type Field } from "./field-values.ts";
-import { LIMITS } from "./limits.ts";
-import { refuseTooMany } from "./link.ts";
+import { applyFields } from "./field-values.ts";
+import { refuseLargeTicket, refuseTooMany } from "./limits.ts";
 import { fieldNamed } from "./vocabulary.ts";
 
 type Json = Record<string, unknown>;
@@ -67,16 +66,16 @@ function parse(text: string, file: string): unknown {
 
 function draftOf(task: Json, draft: Draft): Draft {
   const place = { file: draft.file, line: draft.line };
-  const fields = Object.entries(task).flatMap(([key, value]): Field[] => {
+  const fields = Object.entries(task).flatMap(([key, value]) => {
     const name = fieldNamed(key);
     const entries = listOf(value).map((each) => ({
       ...place,
-      text: textOf(each).replace(/\s*\n\s*/g, name === "verify" ? " && " : " "),
+      text: textOf(each),
       exact: true,
     }));
-    return name ? [{ ...place, name, entries, prominent: true }] : [];
+    return name ? [{ ...place, name, entries, prominent: true, key }] : [];
   });
-  applyFields(draft, fields);
+  const applied = applyFields(draft, fields).map((field) => field.key);
 
   const subtasks = listOf(task.subtasks)
     .filter(isObject)
@@ -94,19 +93,18 @@ function draftOf(task: Json, draft: Draft): Draft {
     });
   const section = (heading: string, text: string) => (text ? `## ${heading}\n\n${text}` : "");
   const known =
-    /^(?:id|title|description|details|testStrategy|subtasks|priority|complexity|updatedAt|createdAt|recommendedSubtasks|expansionPrompt)$/;
+    /^(?:id|title|status|description|details|testStrategy|subtasks|priority|complexity|updatedAt|createdAt|recommendedSubtasks|expansionPrompt)$/;
   draft.body = [
     textOf(task.description),
     section("Details", textOf(task.details)),
     section("Subtasks", subtasks.join("\n")),
     section("Test strategy", textOf(task.testStrategy)),
     ...Object.keys(task).flatMap((key) =>
-      known.test(key) || fieldNamed(key) ? [] : [section(key, listOf(task[key]).map(textOf).join("\n"))],
+      known.test(key) || applied.includes(key) ? [] : [section(key, listOf(task[key]).map(textOf).join("\n"))],
     ),
   ]
     .filter(Boolean)
     .join("\n\n");
-  if (Buffer.byteLength(draft.body) > LIMITS.ticketBytes)
-    throw refusal(place, `this task is larger than ${LIMITS.ticketBytes / 1024} KB. Split it.`);
+  refuseLargeTicket(draft.body, place);
   return draft;
 }

@@ -1,9 +1,10 @@
 // Reads a Markdown file that holds one ticket.
 import { basename } from "node:path";
 import { type Draft, newDraft, refusal } from "./draft.ts";
-import { namesField, readFields } from "./fields.ts";
+import { readFields } from "./fields.ts";
 import { MARKDOWN } from "./file-names.ts";
 import { readFrontMatter, splitFrontMatter } from "./front-matter.ts";
+import { namesField } from "./labels.ts";
 import { linesOf } from "./markdown.ts";
 import { withoutEvidence } from "./ticket-form.ts";
 import { idKey, leadingId, type Named, numberedTitle, slugOf } from "./ticket-id.ts";

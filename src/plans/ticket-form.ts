@@ -1,16 +1,21 @@
 // A ticket as piroom writes it, and the section in which piroom records what became of it.
 import type { Ticket, TicketFields } from "../../state/run.ts";
 import { newDraft } from "./draft.ts";
-import { fieldLines, findFields, NOT_A_FIELD } from "./fields.ts";
+import { fieldLines } from "./fields.ts";
+import { isTicketName } from "./file-names.ts";
+import { findFields } from "./find-fields.ts";
 import { splitFrontMatter } from "./front-matter.ts";
+import { NOT_A_FIELD } from "./labels.ts";
 import { linesOf, trimLines } from "./markdown.ts";
 import { slugOf } from "./ticket-id.ts";
+import { RUNNER } from "./vocabulary.ts";
 
 const EVIDENCE_START = "<!-- piroom:evidence (rewritten by piroom; write above this line) -->";
 const EVIDENCE_END = "<!-- /piroom:evidence -->";
 
 export function ticketFileName(ticket: TicketFields): string {
-  return `${[ticket.id, slugOf(ticket.title)].filter(Boolean).join("-")}.md`;
+  const stem = [ticket.id, slugOf(ticket.title)].filter(Boolean).join("-");
+  return isTicketName(`${stem}.md`) ? `${stem}.md` : `${stem}-ticket.md`;
 }
 
 function code(text: string): string {
@@ -21,9 +26,7 @@ function code(text: string): string {
 /** Values are written bare where that cannot be misread. */
 const barePath = (path: string) => (/^[\w.*/@-]*[/.][\w.*/@-]*[\w*/]$/.test(path) ? path : code(path));
 const bareCommand = (command: string) =>
-  /^(?:npm|npx|pnpm|yarn|node|bun|make|cargo|go|mvn|pytest|python3?)(?: (?!- )[\w./=:-]*[\w/-])*$/.test(command)
-    ? command
-    : code(command);
+  RUNNER.test(command) && /^[\w ./=-]*[\w/]$/.test(command) ? command : code(command);
 
 const ownsLine = (paths: readonly string[]) =>
   paths.length > 0 ? [`**Owns:** ${paths.map(barePath).join(", ")}`] : [];
@@ -43,9 +46,13 @@ export function ticketForm(ticket: TicketFields & { body: string }): string {
 
 /** A body may hold lines such as `Dependencies: lodash` that were no fields where it came from. */
 function inertBody({ id, title, body }: TicketFields & { body: string }): string {
-  const lines = linesOf(trimLines(withoutEvidence(body)), id);
-  const marked = new Set(fieldLines(newDraft({ file: id, line: 1 }, id, title), lines));
-  return lines.map((line) => (marked.has(line) ? line.raw + NOT_A_FIELD : line.raw)).join("\n");
+  // A mark closes any comment that was left open, and so may bring more lines to light.
+  for (let text = trimLines(withoutEvidence(body)); ; ) {
+    const lines = linesOf(text, id);
+    const marked = new Set(fieldLines(newDraft({ file: id, line: 1 }, id, title), lines));
+    if (marked.size === 0) return text;
+    text = lines.map((line) => (marked.has(line) ? line.raw + NOT_A_FIELD : line.raw)).join("\n");
+  }
 }
 
 /** The file with another `Owns`, and all else as its author left it. */

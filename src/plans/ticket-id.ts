@@ -29,7 +29,7 @@ export function leadingId(text: string, o: { anyPrefix?: boolean } = {}): (Named
 export function numberedTitle(text: string): (Named & { title: string }) | undefined {
   const found = leadingId(text.replace(/^\*\*(.+?)\*\*/, "$1"));
   if (!found) return undefined;
-  const [marks = ""] = /^(?:[\s*\]]*(?:[.:)：、．|·—–]+|-+(?=\s)|\])|\s+-)?[\s*]*/.exec(found.rest) ?? [];
+  const [marks = ""] = /^(?:[\s\]]*(?:[.:)：、．|·—–]+|-+(?=\s)|\])|\s+-)?\s*/.exec(found.rest) ?? [];
   const bare = /^\W*(?:[1-9]\d*[a-z]?|[A-SU-Z]+[1-9]\d*)$/i.test(text.slice(0, text.length - found.rest.length));
   if (marks.trim() === "" && (bare || (marks === "" && found.rest !== "")) && !text.startsWith("#")) return undefined;
   return { id: found.id, prefix: found.prefix, title: found.rest.slice(marks.length).trim() };
@@ -62,4 +62,11 @@ export function slugOf(text: string, length = 40): string {
     .toLowerCase()
     .replace(/[^\p{L}\p{M}\p{N}]+/gu, "-");
   return [...slug.replace(/^-/, "")].slice(0, length).join("").replace(/-$/, "");
+}
+
+/** A list item or a table's cell may be a whole paragraph; its title is then its bold lead, or its start. */
+export function shortTitle(text: string): string {
+  const said = text.replace(/^\W*title\W*:\W*/i, "");
+  const title = (/^\*\*(.+?)[:：]?\*\*/.exec(said)?.[1] ?? said).replaceAll("**", "").trim();
+  return title.length > 200 ? `${[...title.slice(0, 300)].slice(0, 120).join("")}…` : title;
 }
