@@ -1,6 +1,10 @@
 // Bundles the built-in Pi so that a room loads only what sessions need: no interactive mode, highlighter or unused SDK.
 // What is left out still loads, from the bundle or from the installed package, when something asks for it.
-import { readFile } from "node:fs/promises";
+import { createHash } from "node:crypto";
+import { existsSync } from "node:fs";
+import { readFile, rename, rm, writeFile } from "node:fs/promises";
+import { fileURLToPath } from "node:url";
+import { build } from "esbuild";
 
 const AGENT = "@mariozechner/pi-coding-agent";
 const AI = "@mariozechner/pi-ai";
@@ -75,26 +79,17 @@ const PATCHES = {
 export const esbuildPi = {
   name: "lean-pi",
   setup(build) {
-    // An index file would pull all that it names into the chunk that is always loaded, because extensions' imports
-    // keep it alive. So other modules get a copy of their own, through which they take only what they use.
-    build.onResolve({ filter: /^(@mariozechner\/pi-(coding-agent|tui|ai))$/ }, async (args) => {
-      if (args.pluginData === "inner" || args.namespace === "piroom") return undefined;
-      const { path } = await build.resolve(args.path, {
-        kind: args.kind,
-        resolveDir: args.resolveDir,
-        pluginData: "inner",
-      });
-      return { path, suffix: "?lean", sideEffects: false };
-    });
-    build.onResolve({ filter: /^\.\.?\// }, async (args) => {
-      if (args.pluginData === "inner" || !/@mariozechner\/pi-(coding-agent|tui)\/dist\//.test(args.importer))
-        return undefined;
-      const { path } = await build.resolve(args.path, {
-        kind: args.kind,
-        resolveDir: args.resolveDir,
-        pluginData: "inner",
-      });
-      return { path, sideEffects: false };
+    // Pi's index would pull all that it names into the chunk that is always loaded. Extensions get it whole; piroom
+    // gets a copy without the terminal interface.
+    build.onResolve({ filter: new RegExp(`^${AGENT}$`) }, ({ importer }) =>
+      importer.endsWith("built-in-pi.ts")
+        ? { path: fileURLToPath(import.meta.resolve(AGENT)), suffix: "?sdk" }
+        : undefined,
+    );
+    build.onLoad({ filter: /pi-coding-agent\/dist\/index\.js$/ }, async ({ path, suffix }) => {
+      const unused =
+        /^export .*"\.\/(main|modes\/index|modes\/interactive\/components\/index|utils\/clipboard)\.js";$/gm;
+      return suffix ? { contents: (await readFile(path, "utf8")).replace(unused, "") } : undefined;
     });
 
     build.onResolve({ filter: /^piroom:extension-imports$/ }, ({ resolveDir }) => ({
@@ -122,3 +117,44 @@ export const esbuildPi = {
     }
   },
 };
+
+/** Runs the tests on the same bundle, which also saves each test file the half second that Pi takes unbundled. */
+export const vitePi = {
+  name: "lean-pi",
+  enforce: "pre",
+  resolveId(source) {
+    if (!source.endsWith("/built-in-pi.ts")) return undefined;
+    forTests ??= bundleForTests();
+    return forTests;
+  },
+};
+
+let forTests;
+
+async function bundleForTests() {
+  const inRoot = (path) => fileURLToPath(new URL(`../${path}`, import.meta.url));
+  const entry = inRoot("src/agent/built-in-pi.ts");
+  const sources = await Promise.all(
+    [entry, inRoot("scripts/build-pi.mjs"), inRoot("package-lock.json")].map((file) => readFile(file)),
+  );
+  const dir = inRoot(
+    `node_modules/.cache/piroom-pi-${createHash("sha1").update(Buffer.concat(sources)).digest("hex")}`,
+  );
+  if (!existsSync(dir)) {
+    const outdir = `${dir}.${process.pid}`;
+    await build({
+      entryPoints: [entry],
+      outdir,
+      bundle: true,
+      splitting: true,
+      format: "esm",
+      platform: "node",
+      plugins: [esbuildPi],
+      banner: { js: 'const require = process.getBuiltinModule("module").createRequire(import.meta.url);' },
+    });
+    await writeFile(`${outdir}/package.json`, '{ "type": "module" }');
+    // Another run of the tests may have got there first.
+    await rename(outdir, dir).catch(() => rm(outdir, { recursive: true }));
+  }
+  return `${dir}/built-in-pi.js`;
+}

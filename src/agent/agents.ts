@@ -33,7 +33,8 @@ export interface ModelFacts {
 export class Agents {
   #install?: PiInstall;
   #runtime?: Promise<Runtime>;
-  #adopted: Env = {};
+  /** What `process.env` held, for each variable taken from a client. */
+  readonly #own = new Map<string, string | undefined>();
   readonly #keysInUse = new Set<string>();
 
   constructor(private readonly options: AgentsOptions) {}
@@ -87,6 +88,7 @@ export class Agents {
   async close(): Promise<void> {
     const runtime = await this.#runtime?.catch(() => undefined);
     await runtime?.close();
+    for (const [name, value] of this.#own) setVariable(name, value);
   }
 
   async #load(): Promise<Runtime> {
@@ -107,11 +109,14 @@ export class Agents {
   /** Pi and its extensions read keys from `process.env`, and the room's own is as old as the room. */
   #adoptEnv(): void {
     const env: Env = { ...this.options.env(), PI_CODING_AGENT_DIR: this.options.agentDir };
-    for (const name of new Set([...Object.keys(this.#adopted), ...Object.keys(env)])) {
-      const value = env[name];
-      if (value !== undefined) process.env[name] = value;
-      else if (this.#adopted[name] !== undefined) delete process.env[name];
+    for (const name of new Set([...this.#own.keys(), ...Object.keys(env)])) {
+      if (!this.#own.has(name)) this.#own.set(name, process.env[name]);
+      setVariable(name, env[name]);
     }
-    this.#adopted = env;
   }
+}
+
+function setVariable(name: string, value: string | undefined): void {
+  if (value === undefined) delete process.env[name];
+  else process.env[name] = value;
 }

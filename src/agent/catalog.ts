@@ -1,7 +1,7 @@
 // The user's models: which one a name means, and how to reach it. Never settles for another.
 import { join } from "node:path";
 import { Refusal } from "../../state/refusal.ts";
-import type { Endpoint } from "../models/endpoint.ts";
+import { type Endpoint, endpointOf } from "../models/endpoint.ts";
 import type { Logins, Pi, PiModel } from "./pi.ts";
 import { readPiSettings, sessionSettings, stampOf } from "./pi-settings.ts";
 
@@ -69,11 +69,9 @@ export class Catalog {
       this.forgetKeys();
       throw new Refusal(`No key for ${nameOf(model)}: ${auth.error}. ${this.keyMend(model)}`);
     }
-    const { apiKey, headers, baseUrl = model.baseUrl } = auth as typeof auth & { baseUrl?: string };
-    this.#checkSpelling(model, [apiKey ?? "", ...Object.values(headers ?? {})]);
-    if (apiKey) this.onSecret(apiKey);
-    const { provider, id, api, contextWindow, reasoning, compat } = model;
-    return { provider, model: id, baseUrl, api, apiKey, headers, contextWindow, reasoning, compat };
+    this.#checkSpelling(model, [auth.apiKey ?? "", ...Object.values(auth.headers ?? {})]);
+    if (auth.apiKey) this.onSecret(auth.apiKey);
+    return endpointOf(model, auth);
   }
 
   keyMend({ provider }: PiModel): string {
@@ -117,6 +115,8 @@ export class Catalog {
   }
 
   #refuse(what: string, provider?: string): never {
+    // auth.json reads as empty while another Pi holds its lock, so the next try reads it again.
+    this.#stamp = "";
     const { registry } = this.logins;
     const error = registry.getError()?.replace(/\s*\n\s*/g, " ");
     if (error) {

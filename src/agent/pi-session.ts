@@ -8,10 +8,11 @@ import { onAbort, untilAborted } from "./abort.ts";
 import { nameOf } from "./catalog.ts";
 import { outsideExtension } from "./extension-scope.ts";
 import { extensionUi } from "./extension-ui.ts";
-import type { PiMessage, PiModel } from "./pi.ts";
+import type { PiModel } from "./pi.ts";
 import { callsOf, isEmpty, isWhole, textOf } from "./replies.ts";
 import type { ExtensionPrompt, Outcome, Session } from "./session.ts";
 import { makePrivate } from "./session-file.ts";
+import { Steering } from "./steering.ts";
 import { Steps, type StepsOptions } from "./steps.ts";
 import { shorten, summarise } from "./tool-summary.ts";
 
@@ -27,8 +28,7 @@ type AgentEvent = Parameters<Parameters<AgentSession["agent"]["subscribe"]>[0]>[
 export class PiSession implements Session {
   readonly #steps: Steps;
   readonly #closing = new AbortController();
-  /** Steering that the model has yet to get. */
-  readonly #steers = new Map<PiMessage, { text: string; settle(delivered: boolean): void }>();
+  readonly #steering: Steering;
   #running?: { stop: AbortController; done: Promise<Outcome> };
   /** An extension's failure between prompts, kept for the next one. */
   #failure?: Outcome;
@@ -36,8 +36,6 @@ export class PiSession implements Session {
   #private = false;
   /** A tool that finishes the prompt has succeeded in this step. */
   #ended = false;
-  /** The interrupting message that is on its way back as a new prompt, which an extension may rewrite. */
-  #reprompted?: PiMessage;
 
   constructor(
     private readonly options: StepsOptions & { model: PiModel; onClose(): void },
@@ -45,7 +43,8 @@ export class PiSession implements Session {
   ) {
     const { session } = options;
     const { agent } = session;
-    this.#steps = new Steps(options);
+    this.#steering = new Steering(agent);
+    this.#steps = new Steps(options, () => this.#steering.heard());
     // A reply's calls are meant in order: a test after the edit before it, one question for a person at a time.
     agent.toolExecution = "sequential";
     agent.subscribe((event) => this.#onEvent(event));
@@ -89,12 +88,9 @@ export class PiSession implements Session {
 
   steer(text: string, now: boolean): Promise<boolean> {
     if (!this.#running || this.#running.stop.signal.aborted) return Promise.resolve(false);
-    const message: PiMessage = { role: "user", content: [{ type: "text", text }], timestamp: Date.now() };
-    return new Promise((settle) => {
-      this.#steers.set(message, { text, settle });
-      this.options.session.agent.steer(message);
-      if (now) this.#steps.interrupt("Interrupted: a message for you follows.");
-    });
+    const delivered = this.#steering.add(text);
+    if (now) this.#steps.interrupt("Interrupted: a message for you follows.");
+    return delivered;
   }
 
   waitingForPerson(): void {
@@ -124,11 +120,11 @@ export class PiSession implements Session {
   #finish(outcome: Outcome): void {
     this.#steps.outcome ??= outcome;
     this.#running?.stop.abort();
+    this.#steering.drop();
     this.options.session.agent.abort();
   }
 
   async #run(text: string, stop: AbortSignal): Promise<Outcome> {
-    const { session, reporter } = this.options;
     const abandoned = new Promise<Outcome>((resolve) =>
       onAbort(stop, () => setTimeout(resolve, GRACE_MS, { kind: "stopped" }).unref()),
     );
@@ -138,18 +134,17 @@ export class PiSession implements Session {
     // Set between prompts too, so that an extension cannot start a run that nobody watches.
     this.#steps.outcome ??= outcome;
     this.#running = undefined;
+    this.#steps.interrupt("The session was stopped.");
     this.#steps.end();
-    session.agent.clearAllQueues();
-    for (const { settle } of this.#steers.values()) settle(false);
-    this.#steers.clear();
+    this.#steering.drop();
     this.waitingForPerson();
-    reporter.doing(undefined);
+    this.options.reporter.doing(undefined);
     return this.#steps.outcome;
   }
 
   /** Prompts again for as long as Pi's loop ends on something that is not the model's last word. */
   async #converse(first: string): Promise<Outcome> {
-    const { pi, session, providers, reporter, model } = this.options;
+    const { session, providers, reporter, model } = this.options;
     const steps = this.#steps;
     if (steps.outcome) return steps.outcome;
     await providers.catalog.refresh();
@@ -161,15 +156,15 @@ export class PiSession implements Session {
     while (!steps.outcome) {
       steps.reply = undefined;
       await session.prompt(text, { expandPromptTemplates: false });
-      await pi.stored(session);
+      await providers.pi.stored(session);
+      // An extension may have answered the run's end with a prompt of its own.
+      await session.agent.waitForIdle();
       const reply = steps.reply as Steps["reply"];
       if (steps.outcome) break;
 
-      const [waiting] = this.#steers;
-      if (reply?.stopReason === "aborted" && waiting) {
-        session.agent.clearSteeringQueue();
-        for (const message of [...this.#steers.keys()].slice(1)) session.agent.steer(message);
-        [this.#reprompted, { text }] = waiting;
+      const interruption = reply?.stopReason === "aborted" ? this.#steering.takeForPrompt() : undefined;
+      if (interruption !== undefined) {
+        text = interruption;
       } else if (!reply || !isWhole(reply) || session.agent.state.errorMessage) {
         const cause = session.agent.state.errorMessage ?? "an extension took the prompt or aborted the reply";
         return {
@@ -200,6 +195,8 @@ export class PiSession implements Session {
     const { session, reporter } = this.options;
     const inert = session.extensionRunner.getUIContext();
     return session.bindExtensions({
+      // What the installed line tells extensions when they have dialogs and no terminal.
+      ...{ mode: "rpc" },
       uiContext: extensionUi(inert, (prompt, signals) => this.#ask(prompt, signals), reporter),
       onError: ({ extensionPath, event, error }) => this.extensionFailed(`${extensionPath}, on ${event}`, error),
     });
@@ -224,7 +221,7 @@ export class PiSession implements Session {
 
   /** Pi's loop waits for this, so a reply is in the session's file before its tools run. */
   async #onEvent(event: AgentEvent): Promise<void> {
-    const { pi, session, spec, reporter, calls } = this.options;
+    const { providers, session, spec, reporter, calls } = this.options;
     const steps = this.#steps;
     if (event.type === "tool_execution_start") calls.began(event.toolCallId, event.toolName, event.args);
     if (event.type === "tool_execution_end") {
@@ -233,27 +230,20 @@ export class PiSession implements Session {
       this.#ended ||= !event.isError && spec.tools.some(({ name, ends }) => ends && name === event.toolName);
     }
     if (event.type === "message_end") {
-      await pi.stored(session);
+      await providers.pi.stored(session);
       this.#private ||= makePrivate(session.sessionManager);
-      if (event.message.role === "user") this.#delivered(event.message);
+      if (event.message.role === "user") this.#steering.entered(event.message);
     }
     if (event.type === "turn_end") {
       const done = steps.end();
       const leaf = session.sessionManager.getLeafId() ?? undefined;
-      if (this.#ended && this.#steers.size === 0) {
+      if (this.#ended && !this.#steering.waits) {
         steps.outcome ??= { kind: "finished", text: textOf(steps.reply?.content ?? []) };
       }
       this.#ended = false;
       if (done)
         spec.afterStep({ number: reporter.step, ref: { ...this.ref(), leaf }, calls: done, recent: this.#recent() });
     }
-  }
-
-  #delivered(message: PiMessage): void {
-    const steering = this.#reprompted ?? message;
-    this.#reprompted = undefined;
-    this.#steers.get(steering)?.settle(true);
-    this.#steers.delete(steering);
   }
 
   #recent(): string[] {

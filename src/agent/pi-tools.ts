@@ -1,7 +1,6 @@
 // The tools that a session offers its model, as Pi's tool definitions.
 import type { ToolDefinition } from "@mariozechner/pi-coding-agent";
 import { z } from "zod";
-import type { Shell } from "../workspace/processes.ts";
 import type { Sdk } from "./pi.ts";
 import type { PiSettings } from "./pi-settings.ts";
 import { findTool, grepTool } from "./search-tools.ts";
@@ -10,6 +9,9 @@ import type { Tool } from "./tool.ts";
 
 /** The call's own signal carries the time limit, so that the shell's never comes first. */
 const NO_TIMEOUT = 2 ** 31 - 1;
+
+/** As in plain Pi, a writer has these only once an extension turns them on. */
+export const OFF_FOR_WRITERS = ["grep", "find", "ls"];
 
 export interface Toolbox {
   sdk: Sdk;
@@ -24,15 +26,13 @@ export function piTools(box: Toolbox): ToolDefinition[] {
   const { sdk, spec, agentDir, user } = box;
   const { cwd } = spec;
   const read = sdk.createReadToolDefinition(cwd, { autoResizeImages: user.images?.autoResize });
-  const tools =
-    spec.access === "read"
-      ? [read, grepTool(sdk, cwd, agentDir), findTool(sdk, cwd, agentDir), sdk.createLsToolDefinition(cwd)]
-      : [read, bashTool(box, spec.shell), sdk.createEditToolDefinition(cwd), sdk.createWriteToolDefinition(cwd)];
-  return tools as unknown as ToolDefinition[];
+  const reading = [read, grepTool(sdk, cwd, agentDir), findTool(sdk, cwd), sdk.createLsToolDefinition(cwd)];
+  const writing = () => [bashTool(box), sdk.createEditToolDefinition(cwd), sdk.createWriteToolDefinition(cwd)];
+  return (spec.access === "read" ? reading : [...reading, ...writing()]) as unknown as ToolDefinition[];
 }
 
 /** Pi's bash, run through piroom's shell. Pi's own would also spill a long output into a file that all can read. */
-function bashTool({ sdk, spec, user, contextWindow, onOutput }: Toolbox, shell: Shell) {
+function bashTool({ sdk, spec, user, contextWindow, onOutput }: Toolbox) {
   const { name, label, parameters, promptSnippet } = sdk.createBashToolDefinition(spec.cwd);
   // About a quarter of a small context.
   const maxBytes = Math.min(50 * 1024, contextWindow);
@@ -41,7 +41,7 @@ function bashTool({ sdk, spec, user, contextWindow, onOutput }: Toolbox, shell: 
     "Every command has a time limit; `timeout`, in seconds, can shorten it.";
   async function execute(id: string, { command }: { command: string }, signal?: AbortSignal) {
     const line = user.shellCommandPrefix ? `${user.shellCommandPrefix}\n${command}` : command;
-    const ran = await shell.run(line, { timeoutMs: NO_TIMEOUT, signal, onOutput: (text) => onOutput(id, text) });
+    const ran = await spec.shell.run(line, { timeoutMs: NO_TIMEOUT, signal, onOutput: (text) => onOutput(id, text) });
     const { content, truncated } = sdk.truncateTail(ran.output, { maxBytes });
     const text = truncated ? `[Earlier output is left out. Send it to a file to search it.]\n${content}` : content;
     if (signal?.aborted) throw new Error(text);

@@ -34,6 +34,8 @@ export interface Pi extends PiInstall {
   sdk: Sdk;
   openLogins(agentDir: string): Promise<Logins>;
   wrapStream(session: AgentSession, wrap: (inner: StreamFunction) => StreamFunction): void;
+  /** Whether this Pi takes a stream of the model's that merely stops for a finished reply. */
+  missesCutStreams(model: PiModel): boolean;
   /** Resolves once the session's file has every message so far. */
   stored(session: AgentSession): Promise<void>;
   /** The extensions through which Pi's own command line offers the user's MCP servers. */
@@ -69,6 +71,7 @@ async function builtIn(install: PiInstall): Promise<Pi> {
     },
     // This line stores messages from a private queue that its loop does not wait for. Its version is pinned.
     stored: (session) => Reflect.get(session, "_agentEventQueue"),
+    missesCutStreams: ({ api }) => /^(openai|azure-openai|google|mistral)-/.test(api),
     mcpExtensions: () => [],
   };
 }
@@ -128,6 +131,7 @@ async function installed(install: PiInstall): Promise<Pi> {
       agent.streamFunction = wrap(agent.streamFunction);
     },
     async stored() {},
+    missesCutStreams: () => false,
     mcpExtensions: (agentDir) =>
       existsSync(join(agentDir, "mcp.json"))
         ? [sdk.createCodemodeExtension(), sdk.createToolSearchExtension(), sdk.createMcpExtension()]

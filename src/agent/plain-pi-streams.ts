@@ -8,6 +8,14 @@ type Send = (model: PiModel, context: Context, options?: SimpleStreamOptions) =>
 /** `send` makes the request. */
 export type Around = (model: PiModel, options: SimpleStreamOptions, send: () => Stream) => Promise<Stream>;
 
+/** The APIs that local servers speak. */
+const OLDER_APIS: Record<string, () => Promise<unknown>> = {
+  "openai-completions": async () =>
+    (await import("@mariozechner/pi-ai/openai-completions")).streamSimpleOpenAICompletions,
+  "openai-responses": async () => (await import("@mariozechner/pi-ai/openai-responses")).streamSimpleOpenAIResponses,
+  "anthropic-messages": async () => (await import("@mariozechner/pi-ai/anthropic")).streamSimpleAnthropic,
+};
+
 /** Pi wants a stream at once, though the request may have to wait for its turn. */
 function wrapped(send: Send, around: Around): Send {
   return (model, context, options = {}) => {
@@ -32,12 +40,7 @@ export async function wrapRequests(pi: ExtensionAPI, registry: ModelRegistry, ap
     return;
   }
   // The older line lets an extension stand in for a whole API, but not call the code that it replaces.
-  const ai = await import("@mariozechner/pi-ai");
-  const send = {
-    "openai-completions": ai.streamSimpleOpenAICompletions,
-    "openai-responses": ai.streamSimpleOpenAIResponses,
-    "anthropic-messages": ai.streamSimpleAnthropic,
-  }[api];
+  const send = await OLDER_APIS[api]?.();
   if (!send)
     throw new Error(`In this Pi, piroom cannot lock requests of the "${api}" API. Use an OpenAI-compatible one.`);
   const streamSimple = wrapped(send as Send, around) as (...request: Parameters<Send>) => AssistantMessageEventStream;

@@ -36,7 +36,7 @@ export function failureOf(reply: AssistantMessage, exchange: Exchange, overflowe
   if (LIMIT.test(reason)) return { kind: "limit", reason };
   if (CUT.test(reason)) return { kind: "cut", reason: `the reply was cut short (${reason})` };
   if (OUTAGE.test(reason)) return { kind: "outage", reason };
-  return { kind: exchange.unfinished ? "cut" : "rejected", reason };
+  return { kind: "rejected", reason };
 }
 
 type Content = string | readonly { type: string; text?: string; thinking?: string }[];

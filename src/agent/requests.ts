@@ -4,10 +4,11 @@ import type { AssistantMessage, AssistantMessageEvent, Context, SimpleStreamOpti
 import { formatDuration } from "../../state/amounts.ts";
 import { noTokens, type Tokens } from "../../state/events.ts";
 import { messageOf } from "../../state/refusal.ts";
+import { figuresOf } from "../models/prompt-cache.ts";
 import type { Servers } from "../models/servers.ts";
 import { type Backoff, delayOf } from "./backoff.ts";
 import { type Catalog, nameOf } from "./catalog.ts";
-import type { PiModel, Sdk, StreamFunction } from "./pi.ts";
+import type { Pi, PiModel, StreamFunction } from "./pi.ts";
 import { callsOf, type Failure, failureOf, isWhole } from "./replies.ts";
 import type { Reporter } from "./reporter.ts";
 import type { SessionSpec } from "./session.ts";
@@ -16,12 +17,12 @@ import { type Exchange, SILENCE_MS, watchExchange } from "./wire.ts";
 /** Long enough for a subscription's five-hour window to pass. */
 const PATIENCE_MS = 6 * 3_600_000;
 /** For failures that are this request's own, and not the provider's. */
-const OWN_FAILURES = 4;
+const OWN_FAILURES = 3;
 const NO_TIMEOUT = 2 ** 31 - 1;
 
 /** What all sessions' requests share. */
 export interface Providers {
-  sdk: Sdk;
+  pi: Pi;
   catalog: Catalog;
   servers: Servers;
   backoffOf(provider: string): Backoff;
@@ -123,7 +124,7 @@ export class Requests {
     backoff: Backoff,
   ): Promise<{ reply: AssistantMessage; failure?: Failure } | undefined> {
     const { model, options, spent } = request;
-    const { catalog, servers, sdk } = this.providers;
+    const { catalog, servers, pi } = this.providers;
     const { id, spec, reporter } = this.session;
     options.signal.throwIfAborted();
     const endpoint = await catalog.endpoint(model);
@@ -136,7 +137,7 @@ export class Requests {
       signal: options.signal,
       onPosition: (position) => reporter.doing({ kind: "queue", position, since }),
     });
-    const exchange = watchExchange(local);
+    const exchange = watchExchange({ patient: local, checkEnd: pi.missesCutStreams(model) });
     let served: Parameters<typeof slot.release>[0];
     try {
       const waitedMs = Math.round(slot.waitedMs);
@@ -148,17 +149,15 @@ export class Requests {
       const { reply, firstTokenMs } = await this.#receive(request, exchange, local);
       if (options.signal.aborted) return { reply: { ...reply, stopReason: "aborted" } };
       // A provider that answers a prompt over the declared window has not overflowed: keep what was paid for.
-      const overflowed = reply.stopReason !== "stop" && sdk.isContextOverflow(reply, model.contextWindow);
+      const overflowed = reply.stopReason !== "stop" && pi.sdk.isContextOverflow(reply, model.contextWindow);
       const failure = failureOf(reply, exchange, overflowed);
       if (failure?.kind === "limit" || failure?.kind === "outage") {
         backoff.failed(failure.reason, failure.retryAfter, Date.now());
       }
       if (!failure && isWhole(reply)) {
         backoff.answered();
-        const { input, output, cacheRead, cacheWrite } = reply.usage;
         const hold = callsOf(reply).length > 0 || request.activity === "compacting";
-        const promptTokens = input + cacheRead + cacheWrite;
-        served = { hold, promptTokens, cachedTokens: cacheRead, outputTokens: output, firstTokenMs };
+        served = { hold, ...figuresOf(reply.usage, firstTokenMs) };
       }
       return { reply, failure };
     } finally {

@@ -12,7 +12,7 @@ import { loadPi, type Pi, type PiModel } from "./pi.ts";
 import type { PiInstall } from "./pi-install.ts";
 import { PiSession } from "./pi-session.ts";
 import { readPiSettings, sessionSettings } from "./pi-settings.ts";
-import { ownTool, piTools } from "./pi-tools.ts";
+import { OFF_FOR_WRITERS, ownTool, piTools } from "./pi-tools.ts";
 import { Reporter } from "./reporter.ts";
 import { type Project, Resources } from "./resources.ts";
 import type { Session, SessionSpec } from "./session.ts";
@@ -95,6 +95,11 @@ export class Runtime {
       ...piTools({ sdk, spec, agentDir, user, contextWindow, onOutput }).map((tool) => calls.supervised(tool, "timed")),
       ...spec.tools.map((tool) => calls.supervised(ownTool(tool), "untimed")),
     ];
+    // The installed line has a second shell tool, which would not run in the session's shell.
+    const toolLimits =
+      spec.access === "read"
+        ? { tools: customTools.map(({ name }) => name) }
+        : { noTools: "builtin" as const, excludeTools: ["powershell"] };
     const { file, resumed } = openSessionFile(sdk, spec, model);
     const { session } = await sdk.createAgentSession({
       ...catalog.logins.sessionOptions,
@@ -102,16 +107,19 @@ export class Runtime {
       agentDir,
       model,
       thinkingLevel: spec.thinking,
-      ...(spec.access === "read" ? { tools: customTools.map(({ name }) => name) } : { noTools: "builtin" }),
+      ...toolLimits,
       customTools,
       resourceLoader,
       sessionManager: file,
       settingsManager,
     });
+    if (spec.access === "write") {
+      session.setActiveToolsByName(session.getActiveToolNames().filter((name) => !OFF_FOR_WRITERS.includes(name)));
+    }
 
-    const providers = { sdk, catalog, servers, backoffOf: (provider: string) => this.#backoffOf(provider) };
+    const providers = { pi, catalog, servers, backoffOf: (provider: string) => this.#backoffOf(provider) };
     const onClose = () => this.#sessions.delete(opened);
-    const opened: PiSession = new PiSession({ pi, providers, session, spec, reporter, calls, model, onClose }, resumed);
+    const opened: PiSession = new PiSession({ providers, session, spec, reporter, calls, model, onClose }, resumed);
     this.#sessions.add(opened);
     announce(opened);
     reporter.update({ model: nameOf(model) });

@@ -1,4 +1,4 @@
-// Pi's grep and find. Where rg or fd is missing Pi would download it, and fail offline, so git does the work instead.
+// Pi's grep and find, on git. Pi would download a missing rg or fd, fail offline, and fail on Debian's fd as too old.
 import { execFile } from "node:child_process";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
@@ -9,12 +9,7 @@ import { onPath } from "./pi-install.ts";
 const OUTPUT_BYTES = 32 * 1024 * 1024;
 const LINE_CHARS = 500;
 
-function has(agentDir: string, ...programs: string[]): boolean {
-  return programs.some((name) => existsSync(join(agentDir, "bin", name)) || onPath(name, process.env).length > 0);
-}
-
-export function findTool(sdk: Sdk, cwd: string, agentDir: string) {
-  if (has(agentDir, "fd", "fdfind")) return sdk.createFindToolDefinition(cwd);
+export function findTool(sdk: Sdk, cwd: string) {
   async function glob(pattern: string, dir: string, { limit }: { limit: number }) {
     const files = (await git(dir, ["ls-files", "-z", "--cached", "--others", "--exclude-standard"])).split("\0");
     const matches = picomatch(anywhere(pattern), { dot: true });
@@ -26,7 +21,7 @@ export function findTool(sdk: Sdk, cwd: string, agentDir: string) {
 
 export function grepTool(sdk: Sdk, cwd: string, agentDir: string) {
   const tool = sdk.createGrepToolDefinition(cwd);
-  if (has(agentDir, "rg")) return tool;
+  if (existsSync(join(agentDir, "bin/rg")) || onPath("rg", process.env).length > 0) return tool;
   const execute: typeof tool.execute = async (_id, input, signal) => {
     const { pattern, path = ".", glob, ignoreCase, literal, context, limit = 100 } = input;
     const scope = glob ? `:(glob)${join(path, anywhere(glob))}` : `:(literal)${path}`;

@@ -8,7 +8,7 @@ import { leakedToolCall } from "../models/leaked-call.ts";
 import { onAbort } from "./abort.ts";
 import { nameOf } from "./catalog.ts";
 import { canCompact, compact, contextTokens } from "./compaction.ts";
-import type { Pi, PiMessage, PiModel, StreamFunction } from "./pi.ts";
+import type { PiMessage, PiModel, StreamFunction } from "./pi.ts";
 import { callsOf, isEmpty, isWhole, textOf } from "./replies.ts";
 import type { Reporter } from "./reporter.ts";
 import { type Answer, noReply, nothingSpent, type Providers, type Request, Requests, type Spent } from "./requests.ts";
@@ -29,7 +29,6 @@ interface OpenStep {
 }
 
 export interface StepsOptions {
-  pi: Pi;
   providers: Providers;
   session: AgentSession;
   spec: SessionSpec;
@@ -48,15 +47,19 @@ export class Steps {
   /** The array that Pi's loop builds its requests from. */
   #loopMessages: PiMessage[] = [];
 
-  constructor(private readonly options: StepsOptions) {
-    const { pi, providers, session, spec, reporter } = options;
+  constructor(
+    private readonly options: StepsOptions,
+    /** The model has taken in a request, and begins to answer. */
+    private readonly onReply: () => void,
+  ) {
+    const { providers, session, spec, reporter } = options;
     const { agent } = session;
     const transform = agent.transformContext;
     agent.transformContext = async (messages, signal) => {
       this.#loopMessages = messages;
       return (await transform?.(messages, signal)) ?? messages;
     };
-    pi.wrapStream(session, (inner) => {
+    providers.pi.wrapStream(session, (inner) => {
       const requests = new Requests(providers, inner, { id: session.sessionId, spec, reporter });
       return (model, context, given = {}) => this.#stream(requests, model, context, given);
     });
@@ -111,6 +114,7 @@ export class Steps {
     let started = false;
     const onEvent = (event: AssistantMessageEvent) => {
       reporter.streamed(event);
+      if (event.type === "start" || event.type === "done") this.onReply();
       if (!listened || event.type === "done" || event.type === "error" || (event.type === "start" && started)) return;
       started = true;
       events.write(event);
@@ -179,12 +183,15 @@ export class Steps {
   }
 
   async #compactAndSend(requests: Requests, request: Request): Promise<Answer> {
-    const { pi, session, spec, reporter } = this.options;
+    const { providers, session, spec, reporter } = this.options;
     const { model, options } = request;
     const { signal } = options;
     this.compactionWanted = false;
     const anchor = await spec.anchor();
-    const obstacle = await compact({ sdk: pi.sdk, session, requests, reporter, model, anchor, signal }, spec.node);
+    const obstacle = await compact(
+      { sdk: providers.pi.sdk, session, requests, reporter, model, anchor, signal },
+      spec.node,
+    );
     if (obstacle) return obstacle;
 
     const { agent } = session;
@@ -210,7 +217,7 @@ export class Steps {
   }
 
   #tokens(messages: PiMessage[]): number {
-    return contextTokens(this.options.pi.sdk, messages);
+    return contextTokens(this.options.providers.pi.sdk, messages);
   }
 }
 

@@ -5,9 +5,8 @@ import { Agent, type Dispatcher, EnvHttpProxyAgent, fetch as undiciFetch } from 
 const MARK = "x-piroom-request";
 /** Silence after which a provider counts as down. A local server has no such limit: its prefill may take any time. */
 export const SILENCE_MS = 600_000;
-/** How each kind of event stream ends. The built-in Pi takes one that merely stops for a finished reply. */
-const STREAM_END =
-  /"finish_?[rR]eason"\s*:\s*"\w|^data: ?\[DONE\]|message_stop|response\.(completed|done|incomplete|failed)/m;
+/** How the event streams of OpenAI's, Google's and Mistral's formats end. */
+const STREAM_END = /"finish_?[rR]eason"\s*:\s*"\w|^data: ?\[DONE\]|"response\.(completed|done|incomplete|failed)"/m;
 
 export interface Exchange {
   /** To be sent with the request. */
@@ -21,14 +20,20 @@ export interface Exchange {
   end(): void;
 }
 
-const open = new Map<string, { exchange: Exchange; patient: boolean }>();
+interface Watch {
+  /** Waits through any silence. */
+  patient: boolean;
+  checkEnd: boolean;
+}
+
+const open = new Map<string, Watch & { exchange: Exchange }>();
 const dispatchers = new Map<string, Dispatcher>();
 let count = 0;
 
-export function watchExchange(patient: boolean): Exchange {
+export function watchExchange(watch: Watch): Exchange {
   const id = String(++count);
   const exchange = { headers: { [MARK]: id }, end: () => open.delete(id) };
-  open.set(id, { exchange, patient });
+  open.set(id, { ...watch, exchange });
   return exchange;
 }
 
@@ -52,12 +57,12 @@ export function installWire(): void {
       dispatcher: dispatcherFor(url, watched?.patient ?? false),
     };
     const sent = undiciFetch(url, options as Parameters<typeof undiciFetch>[1]) as unknown as Promise<Response>;
-    return watched ? observe(sent, watched.exchange) : sent;
+    return watched ? observe(sent, watched.exchange, watched.checkEnd) : sent;
   };
   globalThis.fetch = installed;
 }
 
-async function observe(sent: Promise<Response>, exchange: Exchange): Promise<Response> {
+async function observe(sent: Promise<Response>, exchange: Exchange, checkEnd: boolean): Promise<Response> {
   const response = await sent.catch((error: Error) => {
     const cause = error.cause as NodeJS.ErrnoException | undefined;
     exchange.failure = cause?.message || cause?.code || error.message;
@@ -65,7 +70,7 @@ async function observe(sent: Promise<Response>, exchange: Exchange): Promise<Res
   });
   exchange.status = response.status;
   exchange.retryAfter = response.headers.get("retry-after") ?? undefined;
-  exchange.unfinished = response.ok && response.headers.get("content-type")?.includes("event-stream");
+  exchange.unfinished = checkEnd && response.ok && response.headers.get("content-type")?.includes("event-stream");
   if (!exchange.unfinished || !response.body) return response;
 
   const reader = response.body.getReader();
