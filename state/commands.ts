@@ -1,12 +1,12 @@
 // The one table of commands and queries that the screen, the CLI and the Pi extension share.
 import { z } from "zod";
 import { FEATURE_STAGES } from "./run.ts";
-import { count, modelName } from "./setting-values.ts";
+import { count, countUpTo, modelName } from "./setting-values.ts";
 
 const task = z.string().min(1);
 const feature = z.string().min(1);
 const text = z.string().max(100_000, "is longer than 100,000 characters; put it in a file in the repository");
-const runOptions = { jobs: count.max(256).optional(), model: modelName.optional(), autoAccept: z.boolean().optional() };
+const runOptions = { jobs: countUpTo(256).optional(), model: modelName.optional(), autoAccept: z.boolean().optional() };
 
 const of = <Type extends string, Shape extends z.ZodRawShape>(type: Type, shape: Shape) =>
   z.strictObject({ type: z.literal(type), ...shape });
@@ -39,8 +39,8 @@ export const commandSchema = z.discriminatedUnion("type", [
   /** Refused, naming the dependants, unless there are none or `confirm` is set. */
   of("revert", { task, confirm: z.boolean().optional() }),
   of("set-model", { task, model: modelName }),
-  of("set-jobs", { feature, jobs: count.max(256) }),
-  of("rate", { task, rating: count.max(5) }),
+  of("set-jobs", { feature, jobs: countUpTo(256) }),
+  of("rate", { task, rating: countUpTo(5) }),
   /** Have a read-only scout propose ownership for tickets that declare none. */
   of("scout", { feature }),
   /** Read the run folder's spec and tickets again, after an edit. */
@@ -52,6 +52,8 @@ export const commandSchema = z.discriminatedUnion("type", [
   /** Verify what landing would give. The client then moves the base branch, and says `landed`. */
   of("prepare-landing", { feature, pr: z.boolean().optional() }),
   of("landed", { feature, commit: z.string(), url: z.string().optional() }),
+  /** Run the setup and verify commands on the checked-out commit. */
+  of("try-checks", {}),
   of("clean", {}),
   of("stop", {}),
 ]);
@@ -74,10 +76,17 @@ export interface Landing {
   body: string;
 }
 
+interface Started {
+  feature: string;
+  warnings: string[];
+  /** The settings have a stdout sink. */
+  eventsToStdout: boolean;
+}
+
 interface Results {
-  new: { feature: string };
-  import: { feature: string; warnings: string[] };
-  run: { feature: string; warnings: string[] };
+  new: { feature: string; warnings: string[] };
+  import: Started;
+  run: Started;
   /** What to run, and where, to open the session in Pi. */
   "take-over": { cwd: string; argv: string[] };
   "prepare-landing": Landing;

@@ -7,6 +7,7 @@ import {
   approveSpec,
   approveTickets,
   blockFeature,
+  openBranch,
   PLANNER,
   type StoredTicket,
   unblockFeature,
@@ -131,8 +132,8 @@ const OUTCOMES: Record<DecisionCause, (deciding: Deciding) => void> = {
     if (verb === "reject") hopTicket(move, ticket(), "dropped", "its blocker was dropped");
     else ticket().blockers = ticket().blockers.filter((id) => ticketOf(move.run, id).stage !== "dropped");
   },
-  "failing-base"({ move, verb }) {
-    if (verb === "approve") move.run.baseCheck = "waived";
+  "failing-base"({ move, verb, decision }) {
+    if (verb === "approve") openBranch(move, "waived", decision.subject ?? move.run.head);
     else blockFeature(move, `The checks fail on ${move.run.base.branch}. Mend them and commit, then try again.`);
   },
   budget({ work, verb }) {

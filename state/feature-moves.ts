@@ -43,7 +43,7 @@ export function adoptTickets(move: Move, stored: readonly StoredTicket[]): void 
   const listed = stored.map((fields): Ticket => {
     const ticket = held.get(fields.id);
     held.delete(fields.id);
-    if (ticket && (ticket.digest === fields.digest || ticket.base)) return ticket;
+    if (ticket && (ticket.digest === fields.digest || ticket.base)) return Object.assign(ticket, { file: fields.file });
     const stage = fields.status === "done" || fields.status === "wontfix" ? FIRST_STAGE[fields.status] : "waiting";
     return { ...fields, ...newWork(), stage };
   });
@@ -52,7 +52,7 @@ export function adoptTickets(move: Move, stored: readonly StoredTicket[]): void 
 }
 
 /** Asks for approval of the spec or the tickets whose text has the digest `subject`, in place of any earlier request. */
-export function askApproval(move: Move, cause: "spec" | "tickets", subject: string): void {
+export function askApproval(move: Move, cause: "spec" | "tickets", subject: string, body?: string): void {
   const { run } = move;
   withdraw(move, (decision) => decision.cause === cause);
   if (cause === "tickets") run.ticketsApproved = false;
@@ -65,6 +65,7 @@ export function askApproval(move: Move, cause: "spec" | "tickets", subject: stri
     cause,
     task: run.id,
     title: drafting ? `Approve ${what} of ${run.id}?` : `The ${cause} of ${run.id} changed. Approve again?`,
+    body,
     approve: "approve",
     ...(drafting && { reject: "send back", needsReason: true }),
     subject,
@@ -102,6 +103,13 @@ export function approveTickets(move: Move, rules: Rules, stored: readonly Stored
     // Fresh sessions start from a packet with the new text.
     for (const node of Object.values(ticket.nodes)) node.session = undefined;
   }
+}
+
+/** The base has been checked, so the integration branch is made, at `commit`. */
+export function openBranch({ run }: Move, baseCheck: "passed" | "waived", commit: string): void {
+  run.baseCheck = baseCheck;
+  run.failingBase = baseCheck === "waived" ? commit : undefined;
+  run.moving = { from: run.head, to: commit, tickets: [] };
 }
 
 export function nextPlanningStage(move: Move, stage: "grilling" | "spec-review" | "ticket-review"): void {

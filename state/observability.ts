@@ -1,11 +1,11 @@
 // The `observability` settings: where events go.
 import { z } from "zod";
-import { count } from "./setting-values.ts";
+import { countUpTo } from "./setting-values.ts";
 
 const fileSink = z.strictObject({
   type: z.literal("file"),
   max_size_mb: z.coerce.number().positive().max(1_000_000).optional(),
-  keep: count.max(100).optional(),
+  keep: countUpTo(100).optional(),
 });
 
 const otlpSink = z.strictObject({

@@ -1,6 +1,6 @@
 // A ticket's work as a graph of roles. The default writer and reviewer are one such graph.
 import { z } from "zod";
-import { count, modelName, textList, thinkingLevel } from "./setting-values.ts";
+import { count, countUpTo, modelName, textList, thinkingLevel } from "./setting-values.ts";
 
 const nodeSchema = z.strictObject({
   id: z.string().regex(/^[\p{L}\p{N}][\p{L}\p{N}_-]{0,39}$/u, "expected a short name of letters, digits, - and _"),
@@ -12,7 +12,7 @@ const nodeSchema = z.strictObject({
   read_only: z.boolean().optional(),
   /** The node gives a verdict. By default, a node whose id holds "review" does. */
   review: z.boolean().optional(),
-  loop: z.strictObject({ max_iterations: count.max(20).default(3), until: z.literal("tests_pass") }).optional(),
+  loop: z.strictObject({ max_iterations: countUpTo(20).default(3), until: z.literal("tests_pass") }).optional(),
 });
 type WrittenNode = z.output<typeof nodeSchema>;
 

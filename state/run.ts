@@ -160,7 +160,7 @@ export interface BranchMove {
   from: string;
   to: string;
   tickets: { id: string; commit: string }[];
-  evidence: Evidence;
+  evidence?: Evidence;
   /** The commits take those tickets back out. */
   revert?: boolean;
 }
@@ -187,6 +187,10 @@ export interface Run extends Work {
   moving?: BranchMove;
   /** How the repository's own checks fared on the base. */
   baseCheck?: "passed" | "waived";
+  /** The commit whose checks were known to fail: a failure on it proves nothing about a test. */
+  failingBase?: string;
+  /** A commit of the terms and ADRs that planning wrote, which goes onto the branch before any ticket. */
+  docs?: string;
   /** The feature's whole usage at the last raise of its budget. */
   featureBudgetFrom?: Usage;
   /** Digests of the spec and the tickets as a person last saw them. */

@@ -1,5 +1,5 @@
 // Which tickets may run, and which start next. The same run always gives the same answer.
-import type { DecisionCause } from "./decision.ts";
+import type { Decision, DecisionCause } from "./decision.ts";
 import { remainingPath } from "./graph.ts";
 import { overlap } from "./ownership.ts";
 import type { Run, TaskId, Ticket, Work } from "./run.ts";
@@ -11,23 +11,29 @@ const AWAITED: DecisionCause[] = ["question", "scope", "command", "extension-pro
 /** These hold up every session of their feature. */
 const FEATURE_WIDE: DecisionCause[] = ["feature-budget", "trust", "failing-base"];
 
+/** A scout works on the very tickets that wait for approval. */
+const holds = (run: Run, task: TaskId, { task: owner, cause }: Decision) =>
+  owner === task && !(run.scouting && cause === "tickets");
+
 /** Whether a task that is running may go on. */
 export function mayGoOn(run: Run, task: TaskId, work: Work): boolean {
   if (run.paused || work.paused || work.takenOver || run.stage === "blocked") return false;
   return !run.decisions.some(
-    ({ cause, task: owner }) => FEATURE_WIDE.includes(cause) || (owner === task && !AWAITED.includes(cause)),
+    (decision) =>
+      FEATURE_WIDE.includes(decision.cause) || (holds(run, task, decision) && !AWAITED.includes(decision.cause)),
   );
 }
 
 export function mayStart(run: Run, task: TaskId, work: Work): boolean {
-  return mayGoOn(run, task, work) && !run.decisions.some((decision) => decision.task === task);
+  return mayGoOn(run, task, work) && !run.decisions.some((decision) => holds(run, task, decision));
 }
 
 export const isApproved = (run: Run) => run.ticketsApproved && run.specStatus !== "draft";
 
 /** The tickets that may start now, longest remaining path first. */
 export function frontier(run: Run): Ticket[] {
-  if (!isApproved(run)) return [];
+  // The first tickets start from the commit that opens the branch.
+  if (!isApproved(run) || (run.moving?.tickets.length === 0 && run.moving.to !== run.head)) return [];
   const ready = run.tickets.filter(
     (ticket) => ticket.stage === "ready" && mayStart(run, taskId(run.id, ticket.id), ticket),
   );
@@ -62,8 +68,8 @@ export function nextStarts(run: Run, running: ReadonlySet<string>, jobs: number,
 
 /** Whether the feature's own task has something to do: planning, checking the base, or the last gates. */
 export function featureHasWork(run: Run): boolean {
-  if (run.scouting) return true;
   if (!mayStart(run, run.id, run)) return false;
+  if (run.scouting) return true;
   if (isPlanning(run.stage)) return !run.outside;
   return run.stage === "reviewing" || (run.stage !== "accepted" && !run.baseCheck);
 }

@@ -2,7 +2,12 @@
 import parseDuration from "parse-duration";
 import { z } from "zod";
 
-export const count = z.coerce.number("expected a whole number").int().positive();
+export const count = z.preprocess(
+  (value) => (typeof value === "string" ? Number(value.replace(/[_,](?=\d{3}(?!\d))/g, "")) : value),
+  z.int("expected a whole number").positive("expected 1 or more"),
+);
+
+export const countUpTo = (most: number) => count.refine((value) => value <= most, `expected at most ${most}`);
 
 /** One text, or a list of them. */
 export const textList = z.preprocess(

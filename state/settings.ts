@@ -2,7 +2,7 @@
 import { z } from "zod";
 import { observabilitySchema } from "./observability.ts";
 import { pipelineSchema } from "./pipeline.ts";
-import { count, duration, modelName, textList, thinkingLevel } from "./setting-values.ts";
+import { count, countUpTo, duration, modelName, textList, thinkingLevel } from "./setting-values.ts";
 import { banditSchema, tunablesShape } from "./tunables.ts";
 
 const limits = z.strictObject({
@@ -21,8 +21,8 @@ export const settingsSchema = z.strictObject({
   model: modelName.optional(),
   /** By `writer`, `reviewer`, `planner`, `scout`, or the id of a pipeline's node. */
   roles: z.record(z.string(), role).default({}),
-  jobs: count.max(256).default(4),
-  rounds: count.max(20).default(3),
+  jobs: countUpTo(256).default(4),
+  rounds: countUpTo(20).default(3),
   setup: textList.optional(),
   verify: textList.optional(),
   /** Globs of test files; by default, the stack's. */

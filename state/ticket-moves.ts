@@ -164,7 +164,7 @@ export function finishBranchMove(move: Move): void {
       hopTicket(move, ticket, "dropped", `reverted by ${commit.slice(0, 8)}`);
     } else {
       Object.assign(ticket, { commit, conflicts: undefined, paused: undefined });
-      record(ticket, evidence);
+      if (evidence) record(ticket, evidence);
       hopTicket(move, ticket, "accepted");
     }
   }

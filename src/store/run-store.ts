@@ -90,6 +90,11 @@ export class RunStore {
     return this.next;
   }
 
+  /** Resolves when no write is under way. */
+  settled(): Promise<void> {
+    return this.writing.catch(() => {});
+  }
+
   /** Moves a damaged run.json out of the way of the next write, and gives its new name. */
   setAsideDamaged(): string | undefined {
     const file = join(this.dir, RUN_FILE);

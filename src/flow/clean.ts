@@ -1,0 +1,56 @@
+// Removes what is merged and no longer in use. Nothing goes unless its content is reachable from a ref.
+import { formatCount } from "../../state/amounts.ts";
+import { ticketOf, warn } from "../../state/move.ts";
+import { messageOf } from "../../state/refusal.ts";
+import { taskId } from "../../state/task.ts";
+import type { Feature } from "./feature.ts";
+
+/** A merged ticket's worktree goes at once, so that a long run's disk stays bounded. Its branch stays until `clean`. */
+export async function tidyUp(feature: Feature): Promise<void> {
+  for (const { id, commit, worktree } of feature.run.tickets) {
+    if (!commit || !worktree) continue;
+    const task = taskId(feature.id, id);
+    const failure = await feature.services.repo.removeWorktree(worktree).then(() => undefined, messageOf);
+    feature.transcripts.delete(task);
+    await feature.update((move) => {
+      ticketOf(move.run, id).worktree = undefined;
+      if (failure) warn(move, task, `The worktree of ${task} was left at ${worktree}: ${failure}`);
+    });
+  }
+}
+
+/** Gives a line on what was removed, and one for each thing that had to stay. */
+export async function clean(feature: Feature, inUse: boolean): Promise<string[]> {
+  const { repo } = feature.services;
+  await tidyUp(feature);
+  const { run } = feature;
+  const lines: string[] = [];
+  let branches = 0;
+  async function removeBranch(branch: string, merged: string | undefined) {
+    const tip = await repo.resolve(`refs/heads/${branch}`);
+    if (!tip) return;
+    if (tip !== merged) return void lines.push(`Kept ${branch}: it has commits that were not merged.`);
+    try {
+      await repo.deleteBranch(branch);
+      branches += 1;
+    } catch (error) {
+      lines.push(`Kept ${branch}: ${messageOf(error)}`);
+    }
+  }
+
+  for (const { commit, branch, proposal } of run.tickets)
+    if (commit && branch) await removeBranch(branch, proposal?.commit);
+  const base = await repo.resolve(`refs/heads/${run.base.branch}`);
+  const landed =
+    base && !inUse && run.stage === "accepted" && (await repo.isAncestor(run.landed?.commit ?? run.head, base));
+  if (landed) {
+    if (run.worktree) await repo.removeWorktree(run.worktree);
+    await feature.update((move) => {
+      move.run.worktree = undefined;
+    });
+    await removeBranch(run.branch, run.head);
+  }
+  return branches > 0
+    ? [`${run.id}: removed ${formatCount(branches, "merged branch", "merged branches")}.`, ...lines]
+    : lines;
+}

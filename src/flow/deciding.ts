@@ -1,0 +1,118 @@
+// Takes a person's word on a decision, after making sure that what they were shown still stands.
+import { join } from "node:path";
+import type { Command } from "../../state/commands.ts";
+import { checkWord, decide, type Word } from "../../state/decide.ts";
+import type { Decision } from "../../state/decision.ts";
+import { ticketOf } from "../../state/move.ts";
+import { resumeTask } from "../../state/pausing.ts";
+import { Refusal } from "../../state/refusal.ts";
+import { isApproved } from "../../state/schedule.ts";
+import { splitTask } from "../../state/task.ts";
+import { voidEvidence } from "../../state/ticket-moves.ts";
+import { addAnswer } from "../plans/answers.ts";
+import { writePrivate } from "../plans/private-file.ts";
+import { readStoredPlan, TICKETS_FOLDER } from "../plans/run-folder.ts";
+import { ticketFileName, ticketForm } from "../plans/ticket-form.ts";
+import { noticeEdits } from "./approvals.ts";
+import type { Controller } from "./controller.ts";
+import type { Driver } from "./driver.ts";
+import type { Feature } from "./feature.ts";
+import { editedSinceGates, syncBranch } from "./merge-queue.ts";
+import { findingsText } from "./review.ts";
+import { setGoing, takeMendedBase } from "./starting.ts";
+import { rememberTrust } from "./trust.ts";
+
+export async function takeDecision(
+  controller: Controller,
+  command: Extract<Command, { type: "decide" }>,
+): Promise<string> {
+  const { driver, decision } = controller.decision(command.decision);
+  const { feature } = driver;
+  const comments = (command.comments ?? []).map(
+    ({ file, line, text }) => `- ${file}${line ? `:${line}` : ""}: ${text}`,
+  );
+  const word = checkWord(decision, command.verb, [command.text, ...comments].filter(Boolean).join("\n"));
+  const stored = await prepare(driver, decision, word);
+  await feature.update((move) => {
+    if (decision.task === feature.id) move.run.paused = undefined;
+    else resumeTask(move, decision.task);
+    decide(move, feature.services.rules, decision.id, { ...word, stored });
+  });
+  if (decision.cause === "trust") {
+    for (const other of controller.drivers.values()) if (other.active) await setGoing(other);
+  }
+  await setGoing(driver);
+  const what = word.verb === "answer" ? word.text : decision[word.verb];
+  return `${decision.id} (${decision.task}): ${what}.`;
+}
+
+/** Does what must be done in files before the word is stored. All of it may be done twice. */
+async function prepare(driver: Driver, decision: Decision, { verb, text }: Word): Promise<Word["stored"]> {
+  const { feature } = driver;
+  const { id, cause, task, title, body = "", subject = "" } = decision;
+  const ticket = splitTask(task).ticket;
+  const stale = (why: string) => new Refusal(`${id} is void: ${why}. \`piroom inbox\` lists what waits now.`);
+  const gone = () => !feature.run.decisions.some((other) => other.id === id);
+
+  if (cause === "question") {
+    await addAnswer(feature.dir, {
+      question: title,
+      citation: body,
+      answer: text,
+      needless: verb === "reject",
+      ticket,
+    });
+  } else if (cause === "trust") {
+    rememberTrust(feature.services, subject, verb === "approve");
+  } else if (cause === "ticket-work" && ticket !== undefined && verb === "approve") {
+    if (!(await editedSinceGates(feature, ticketOf(feature.run, ticket)))) return undefined;
+    await feature.update((move) => voidEvidence(move, ticketOf(move.run, ticket)));
+    await setGoing(driver);
+    throw stale("its worktree was edited after the gates ran, so they are running again");
+  } else if ((cause === "spec" || cause === "tickets" || cause === "feature-work") && verb === "approve") {
+    const plan = await noticeEdits(feature);
+    if (plan instanceof Refusal) throw plan;
+    if (cause === "feature-work") await driver.onBranch(() => syncBranch(feature));
+    if (gone()) await setGoing(driver);
+    if (gone()) throw stale("what it showed has changed since");
+    if (cause === "feature-work" && !isApproved(feature.run))
+      throw new Refusal("Approve the edited spec or tickets first.");
+    return plan.tickets;
+  } else if (cause === "feature-work") {
+    return addTicketFor(feature, text);
+  } else if (cause === "blocked" && ticket === undefined) {
+    await takeMendedBase(feature);
+  }
+  return undefined;
+}
+
+/** Changes to a whole feature become a ticket, so that they go through every gate. The person wrote it, which approves it. */
+async function addTicketFor(feature: Feature, text: string): Promise<Word["stored"]> {
+  const plan = await noticeEdits(feature);
+  if (plan instanceof Refusal) throw plan;
+  const { tickets, evidence } = feature.run;
+  const id = String(
+    Math.max(tickets.length, ...tickets.map((ticket) => Number.parseInt(ticket.id, 10) || 0)) + 1,
+  ).padStart(2, "0");
+  const verify = evidence.some(({ gate, ok }) => gate === "verify" && !ok)
+    ? tickets.flatMap((ticket) => ticket.verify)
+    : [];
+  const found = evidence
+    .filter(({ ok }) => !ok)
+    .map((item) => `The ${item.gate} gate on the whole feature:\n\n${findingsText(item)}`);
+  const title = (text.split("\n")[0] ?? "").slice(0, 70);
+  const fields = {
+    id,
+    title,
+    blockers: [],
+    ownership: [],
+    verify: [...new Set(verify)],
+    noTests: false,
+    status: "open" as const,
+  };
+  await writePrivate(
+    join(feature.dir, TICKETS_FOLDER, ticketFileName(fields)),
+    ticketForm({ ...fields, body: [text, ...found].join("\n\n") }),
+  );
+  return (await readStoredPlan(feature.dir)).tickets;
+}

@@ -1,0 +1,216 @@
+// Brings accepted work onto the integration branch, one commit a ticket. The branch moves only to a verified tree.
+import { existsSync } from "node:fs";
+import { log, record, ticketOf, warn } from "../../state/move.ts";
+import { CheckFailed, Refusal } from "../../state/refusal.ts";
+import type { BranchMove, Run, Ticket } from "../../state/run.ts";
+import { mergeable } from "../../state/schedule.ts";
+import { taskId } from "../../state/task.ts";
+import { finishBranchMove, reopenFeature, type Setback, sendBack, voidEvidence } from "../../state/ticket-moves.ts";
+import { writeEvidence } from "../plans/run-folder.ts";
+import type { Feature } from "./feature.ts";
+import { commitMessage, failureText } from "./verification.ts";
+import { runGate } from "./watch.ts";
+
+interface Link {
+  ticket: Ticket;
+  commit: string;
+  tree: string;
+}
+
+/** Merges all that waits as one chain, verified once. When a chain fails, its first half is tried, down to the culprit. */
+export async function mergeAccepted(feature: Feature, signal: AbortSignal): Promise<void> {
+  let most = Number.POSITIVE_INFINITY;
+  await syncBranch(feature);
+  while (mergeable(feature.run).length > 0) {
+    signal.throwIfAborted();
+    const from = feature.run.head;
+    const chain = await buildChain(feature, mergeable(feature.run).slice(0, most));
+    const [first, ...rest] = chain;
+    if (!first) continue;
+    const { tree, commit } = rest.at(-1) ?? first;
+    const tickets = chain.map((link) => link.ticket);
+    const task = ({ ticket }: Link) => taskId(feature.id, ticket.id);
+    const result = await runGate(feature, [task(first), ...rest.map(task)], { name: "merge", signal }, (watch) =>
+      feature.services.checks.verify({
+        gate: "merge",
+        tree,
+        base: from,
+        extra: checksFor(feature.run, tickets),
+        watch,
+      }),
+    );
+    if (!tickets.every((ticket) => stillWaits(feature.run, ticket))) continue;
+    most = result.ok || rest.length === 0 ? Number.POSITIVE_INFINITY : Math.ceil(chain.length / 2);
+    if (result.ok) {
+      const moved = chain.map((link) => ({ id: link.ticket.id, commit: link.commit }));
+      await moveBranch(feature, { from, to: commit, tickets: moved, evidence: result.evidence });
+    } else if (rest.length === 0) {
+      const reason = `it passes alone, but not with the work merged before it: ${result.summary}`;
+      const feedback = `Other tickets were merged while you worked, and your worktree now has them too. ${failureText(result)}`;
+      await rebase(feature, first.ticket, tree, { cause: "merge", reason, feedback }, (ticket) =>
+        record(ticket, result.evidence),
+      );
+    }
+  }
+}
+
+/** A person may have paused, dropped or changed it while the checks ran. */
+function stillWaits(run: Run, ticket: Ticket): boolean {
+  return mergeable(run).some(({ id, proposal }) => id === ticket.id && proposal?.commit === ticket.proposal?.commit);
+}
+
+/** The tickets' own checks, and those of the tickets that were merged without them having met. */
+export function checksFor(run: Run, tickets: readonly Ticket[]): string[] {
+  const since = Math.min(...tickets.map((ticket) => ticket.baseAt ?? 0));
+  const unmet = run.tickets.filter(
+    ({ commit, verify, evidence }) =>
+      commit && verify.length > 0 && evidence.some(({ gate, at }) => gate === "merge" && at >= since),
+  );
+  return [...new Set([...tickets, ...unmet].flatMap((ticket) => ticket.verify))];
+}
+
+/** What a ticket's worktree holds now, if it has one. */
+export async function presentTree(
+  feature: Feature,
+  { id, branch, base, worktree }: Ticket,
+): Promise<string | undefined> {
+  if (!base || !worktree || !existsSync(worktree)) return undefined;
+  return (await feature.services.repo.worktree({ feature: feature.id, name: id, branch, at: base })).snapshot();
+}
+
+/** Whether someone changed the ticket's worktree after its gates ran. */
+export async function editedSinceGates(feature: Feature, ticket: Ticket): Promise<boolean> {
+  const tree = await presentTree(feature, ticket);
+  return tree !== undefined && tree !== ticket.proposal?.tree;
+}
+
+export async function mergeOnto(feature: Feature, head: string, { base, proposal }: Ticket) {
+  if (!proposal) throw new Error("a ticket with no proposal cannot be merged");
+  return base === head
+    ? { tree: proposal.tree, conflicts: [] }
+    : feature.services.repo.merge(head, proposal.commit, base);
+}
+
+async function buildChain(feature: Feature, tickets: Ticket[]): Promise<Link[]> {
+  const chain: Link[] = [];
+  for (const ticket of tickets) {
+    const head = chain.at(-1)?.commit ?? feature.run.head;
+    const [edited, { tree, conflicts }] = await Promise.all([
+      editedSinceGates(feature, ticket),
+      mergeOnto(feature, head, ticket),
+    ]);
+    if (!stillWaits(feature.run, ticket)) continue;
+    if (edited) {
+      await feature.update((move) => voidEvidence(move, ticketOf(move.run, ticket.id)));
+    } else if (conflicts.length === 0) {
+      // On an unmoved branch the ticket's own commit serves, with the message that the user's hooks saw.
+      const own = ticket.base === head ? ticket.proposal?.commit : undefined;
+      const commit = own ?? (await feature.services.repo.commitTree(tree, [head], commitMessage(feature.id, ticket)));
+      chain.push({ ticket, tree, commit });
+    } else if (chain.length === 0) {
+      await rebase(feature, ticket, tree, conflictSetback(conflicts), (draft) => Object.assign(draft, { conflicts }));
+    }
+    // A conflict with this chain waits until the chain is merged, so that its writer gets a base that is real.
+  }
+  return chain;
+}
+
+function conflictSetback(conflicts: string[]): Setback {
+  return {
+    cause: "conflict",
+    reason: `it conflicts with merged work in ${conflicts.slice(0, 5).join(", ")}`,
+    feedback: `Other tickets were merged while you worked. Your worktree now has their work and yours, with conflicts in:\n${conflicts.join("\n")}\nEdit each so that what both sides meant is kept, and no conflict marker is left. Use no git command for it.`,
+  };
+}
+
+/** Sends a ticket back to its writer on the new base, its worktree holding the merge as git left it. */
+async function rebase(
+  feature: Feature,
+  ticket: Ticket,
+  content: string,
+  setback: Setback,
+  more: (ticket: Ticket) => void,
+) {
+  const task = taskId(feature.id, ticket.id);
+  await feature.update((move) => {
+    if (!stillWaits(feature.run, ticket)) return;
+    const draft = ticketOf(move.run, ticket.id);
+    if (ticket.proposal && ticket.base) draft.lastSeen = { commit: ticket.proposal.commit, base: ticket.base };
+    Object.assign(draft, {
+      base: move.run.head,
+      baseAt: move.now,
+      restore: { content },
+      evidence: [],
+      proposal: undefined,
+    });
+    more(draft);
+    if (draft.conflicts)
+      log(move, task, { type: "file.conflict", payload: { paths: [...draft.conflicts], cause: "merge" } });
+    sendBack(move, draft, feature.services.rules, setback);
+  });
+  feature.notice(task, "warn", `Sent back: ${setback.reason}`);
+}
+
+async function moveBranch(feature: Feature, moving: BranchMove): Promise<void> {
+  await feature.update(({ run }) => {
+    run.moving = moving;
+  });
+  await syncBranch(feature);
+}
+
+/** Makes the integration branch and the run agree: finishes a stored move, or takes in commits that a person added. */
+export async function syncBranch(feature: Feature): Promise<void> {
+  const { repo } = feature.services;
+  const { branch, head, moving } = feature.run;
+  const tip = await repo.resolve(`refs/heads/${branch}`);
+  if (moving && (tip === moving.to || (tip ?? head) === moving.from)) {
+    if (tip !== moving.to) await repo.moveBranch(branch, moving.to, tip);
+    await feature.update(finishBranchMove);
+    for (const { id } of moving.tickets) await writeEvidence(feature.dir, ticketOf(feature.run, id));
+  } else if (tip === undefined) {
+    await repo.moveBranch(branch, head, undefined);
+  } else if (tip !== head) {
+    if (!(await repo.isAncestor(head, tip))) {
+      throw new Refusal(
+        `${branch} was moved away from the accepted work. Put it back with: git branch -f ${branch} ${head}`,
+      );
+    }
+    const done = moving && (await repo.isAncestor(moving.to, tip));
+    await feature.update((move) => {
+      if (done) finishBranchMove(move);
+      Object.assign(move.run, { head: tip, moving: undefined });
+      warn(
+        move,
+        feature.id,
+        `${branch} has commits that piroom did not make, up to ${tip.slice(0, 8)}; they are kept.`,
+      );
+      reopenFeature(move);
+    });
+  }
+}
+
+/** Takes an accepted ticket's commit back out, if what is left still passes. */
+export async function revertTicket(feature: Feature, id: string, signal: AbortSignal): Promise<void> {
+  await syncBranch(feature);
+  const { repo, checks } = feature.services;
+  const { head, tickets } = feature.run;
+  const { commit, title } = ticketOf(feature.run, id);
+  const task = taskId(feature.id, id);
+  const parent = commit && (await repo.resolve(`${commit}^`));
+  if (!parent) throw new Refusal(`${task} has no commit on ${feature.run.branch} to revert.`);
+  const { tree, conflicts } = await repo.merge(head, parent, commit);
+  const mend = "Revert the tickets that build on it first, or add a ticket that undoes it.";
+  if (conflicts.length > 0)
+    throw new Refusal(`Reverting ${task} conflicts with later work in ${conflicts.join(", ")}. ${mend}`);
+  const extra = [...new Set(tickets.flatMap((other) => (other.commit && other.id !== id ? other.verify : [])))];
+  const result = await runGate(feature, [task], { name: "revert", signal }, (watch) =>
+    checks.verify({ gate: "merge", tree, base: head, extra, watch }),
+  );
+  if (!result.ok) throw new CheckFailed(`Without ${task}, ${result.summary}. ${mend}\n\n${result.output ?? ""}`);
+  const to = await repo.commitTree(
+    tree,
+    [head],
+    `Revert "${title}"\n\nThis reverts commit ${commit}.\n\nPiroom-Task: ${task}`,
+  );
+  await moveBranch(feature, { from: head, to, tickets: [{ id, commit: to }], evidence: result.evidence, revert: true });
+}

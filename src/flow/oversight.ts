@@ -1,0 +1,99 @@
+// Watches one session's events: counts what it uses, and acts when it drifts or runs out of budget.
+import { formatDuration, totalTokens } from "../../state/amounts.ts";
+import { addUsage, askForBudget, budgetReached } from "../../state/budget.ts";
+import type { Happening, RoomEvent } from "../../state/events.ts";
+import { raise } from "../../state/move.ts";
+import type { Live } from "../../state/view.ts";
+import { Watchdog } from "../insight/watchdog.ts";
+import type { Task } from "./task.ts";
+
+type Drift = Extract<Happening, { type: "drift.detected" }>["payload"];
+
+/** Raises the decision that stops a task whose budget is used up. */
+export function enforceBudget(task: Task): void {
+  const reached = budgetReached(task.feature.run, task.id, task.services.settings.budget);
+  if (reached && !task.signal.aborted) task.note((move) => askForBudget(move, task.id, reached));
+}
+
+export class Oversight {
+  private readonly watchdog = new Watchdog();
+  private silence: NodeJS.Timeout | undefined;
+  private waitedBefore = 0;
+
+  constructor(
+    private readonly task: Task,
+    private readonly node: string,
+  ) {}
+
+  /** Listens until the returned function is called. */
+  begin(): () => void {
+    const listener = (event: RoomEvent) => {
+      const node = (event.payload as { node?: string } | undefined)?.node;
+      if (event.task_id === this.task.id && (node ?? this.node) === this.node) this.see(event);
+    };
+    this.task.feature.on("event", listener);
+    return () => {
+      this.task.feature.off("event", listener);
+      this.live({});
+    };
+  }
+
+  live(live: Live): void {
+    const { task, node } = this;
+    clearTimeout(this.silence);
+    const limit = task.services.settings.timeouts.silence;
+    const silent = () => {
+      task.log({
+        type: "drift.detected",
+        payload: { node, kind: "silent", detail: `nothing for ${formatDuration(limit)}` },
+      });
+    };
+    this.silence = live.activity?.kind === "model" ? setTimeout(silent, limit) : undefined;
+    const context = live.context && { context: { ...live.context, stepsLeft: this.watchdog.stepsLeft() } };
+    task.feature.setLive(task.id, { activity: undefined, ...live, ...context });
+  }
+
+  heard(): void {
+    this.silence?.refresh();
+  }
+
+  private see(event: RoomEvent): void {
+    const { task } = this;
+    if (event.type === "step.begin") this.waitedBefore = task.waitedMs;
+    if (event.type === "step.end" || event.type === "compaction") {
+      const { tokens, usd = 0 } = event.payload;
+      const ms =
+        event.type === "step.end" ? event.payload.ms - event.payload.queueMs - (task.waitedMs - this.waitedBefore) : 0;
+      const used = {
+        steps: Number(event.type === "step.end"),
+        tokens: tokens ? totalTokens(tokens) : 0,
+        usd,
+        ms: Math.max(0, ms),
+      };
+      task.note((_, work) => addUsage(work.usage, used));
+    }
+    if (event.type === "context.warning") {
+      task.feature.notice(task.id, "warn", `The context will be full in about ${event.payload.stepsLeft} steps.`);
+    }
+    if (event.type === "drift.detected") this.drifted(event.payload);
+    // Logged after the event that caused it has reached everyone.
+    for (const warning of this.watchdog.add(event)) queueMicrotask(() => task.log(warning));
+  }
+
+  private drifted({ kind, detail }: Drift): void {
+    const { task } = this;
+    if (task.signal.aborted) return;
+    if (task.work.nudged) {
+      const title = `${task.id} is not getting anywhere`;
+      const question = { title, body: detail, approve: "let it go on", reject: "leave it paused", open: true };
+      task.note((move) => raise(move, { cause: "drift", task: task.id, ...question }));
+      return;
+    }
+    task.note((_, work) => {
+      work.nudged = true;
+    });
+    const nudge = `You are not getting anywhere: ${detail}. Find the cause before you act again, and try another way.`;
+    task.feature.notice(task.id, "warn", `Nudged: ${detail}`);
+    void task.sessions.get(this.node)?.steer(nudge, kind === "silent");
+  }
+}

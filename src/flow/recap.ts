@@ -1,0 +1,36 @@
+// What happened while no screen was attached.
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import type { Answers } from "../../state/view.ts";
+import { recapLine } from "../insight/event-lines.ts";
+import { readEvents } from "../store/event-reader.ts";
+import { storeDir } from "../workspace/places.ts";
+import type { Controller } from "./controller.ts";
+
+const LINES = 200;
+
+const seenFile = (controller: Controller) => join(storeDir(controller.services.repo.commonDir), "last-seen");
+
+export function markSeen(controller: Controller): void {
+  try {
+    writeFileSync(seenFile(controller), String(Date.now()), { mode: 0o600 });
+  } catch {
+    // The next recap is then longer than it need be.
+  }
+}
+
+export async function recap(controller: Controller): Promise<Answers["recap"]> {
+  if (!existsSync(seenFile(controller))) return [];
+  const since = Number(readFileSync(seenFile(controller), "utf8"));
+  let lines: Answers["recap"] = [];
+  for (const { feature } of controller.drivers.values()) {
+    for await (const events of readEvents(feature.dir, { since })) {
+      for (const event of events) {
+        const text = recapLine(event);
+        if (text) lines.push({ ts: event.ts, task: event.task_id, text });
+      }
+      lines = lines.sort((a, b) => a.ts - b.ts).slice(-LINES);
+    }
+  }
+  return lines;
+}

@@ -1,0 +1,30 @@
+// Puts a person's word into words for the model.
+import type { Reply } from "../../state/decision.ts";
+
+export function replyText({ cause, verb, about, text }: Reply): string {
+  const yes = verb === "approve";
+  const because = text ? ` They say: ${text}` : "";
+  switch (cause) {
+    case "question":
+    case "extension-prompt":
+      return verb === "reject"
+        ? `A person found this question needless: ${about}\nSettle it yourself from the evidence.${because}`
+        : `Question: ${about}\nA person answered: ${text}`;
+    case "scope":
+      return yes
+        ? `A person allows you to change ${about}.${because}`
+        : `A person says not to change ${about}: another ticket owns it. Do without that change.${because}`;
+    case "command":
+      return yes
+        ? `A person allows this command, which has not run yet. Run it now:\n${about}`
+        : `A person refused this command. Do not run it, or anything with the same effect.${because}\n${about}`;
+    case "interrupted-command":
+      return yes
+        ? `This command was interrupted, and a person says to run it again:\n${about}`
+        : `This command was interrupted, and a person says not to run it again.${because}\n${about}`;
+    case "changed-worktree":
+      return "Someone changed files in your worktree while you were stopped. Look at `git diff` first, and keep their changes.";
+    default:
+      return `A person says: ${text}`;
+  }
+}

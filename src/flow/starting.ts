@@ -1,0 +1,190 @@
+// The commands that make a feature, or set a stored one going.
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { formatCount } from "../../state/amounts.ts";
+import type { Command, Outcomes } from "../../state/commands.ts";
+import { decide } from "../../state/decide.ts";
+import { checkFeatureName, newRun, unblockFeature } from "../../state/feature-moves.ts";
+import { log, type Move, warn, withdraw } from "../../state/move.ts";
+import { resumeTask } from "../../state/pausing.ts";
+import { Refusal } from "../../state/refusal.ts";
+import type { Run } from "../../state/run.ts";
+import { type Plan, readPlan } from "../plans/read-plan.ts";
+import { writePlan } from "../plans/run-folder.ts";
+import { RUN_COPY, RUN_FILE } from "../store/runs.ts";
+import { Repository } from "../workspace/repository.ts";
+import { requireVerify } from "../workspace/stacks.ts";
+import { noticeEdits, ticketsApproval } from "./approvals.ts";
+import type { Controller } from "./controller.ts";
+import type { Driver } from "./driver.ts";
+import type { Feature } from "./feature.ts";
+import { syncBranch } from "./merge-queue.ts";
+import type { Services } from "./services.ts";
+import { askAboutTrust, findModel } from "./trust.ts";
+
+type Of<Type> = Extract<Command, { type: Type }>;
+
+/** Lets a feature's work go on. Every command that starts or resumes work ends with this. */
+export async function setGoing(driver: Driver): Promise<void> {
+  await driver.feature.services.repo.linkRuns();
+  await askAboutTrust(driver.feature);
+  driver.activate();
+}
+
+/** Refuses before anything is stored, where any work would only block. */
+async function requireMeans(services: Services, model: string | undefined): Promise<void> {
+  requireVerify(services.project);
+  await findModel(services, model ?? services.settings.roles.writer?.model);
+  services.report("model", undefined);
+}
+
+/** Stores a new feature. `prepare` fills its folder, and gives its first move. */
+async function create(
+  controller: Controller,
+  { name, root, stage }: { name: string; root: string; stage: "researching" | "ticket-review" },
+  prepare: (feature: Feature) => Promise<(move: Move) => void>,
+): Promise<Driver> {
+  checkFeatureName(name);
+  const { repo, env } = controller.services;
+  // A case-blind file system would give both one folder and one branch.
+  const twin = [...controller.drivers.keys()].find((id) => id.toLowerCase() === name.toLowerCase());
+  if (twin)
+    throw new Refusal(
+      `There is a feature "${twin}" already. Choose another name, or go on with \`piroom run ${twin}\`.`,
+    );
+  if ([RUN_FILE, RUN_COPY].some((file) => existsSync(join(controller.runDir(name), file)))) controller.driverOf(name);
+  const checkout = root === repo.root ? repo : await Repository.open(root, env);
+  const [base, uncommitted, [branch]] = await Promise.all([
+    checkout.currentBase(),
+    checkout.uncommitted(),
+    repo.branches(`piroom/${name}/`),
+  ]);
+  if (branch)
+    throw new Refusal(`The branch ${branch} exists, but no feature "${name}" does. Choose another name, or delete it.`);
+  const driver = controller.add(newRun(name, base, stage, Date.now()));
+  try {
+    const first = await prepare(driver.feature);
+    await driver.feature.update((move) => {
+      log(move, name, { type: "task.start", payload: { title: name } });
+      const some = `${uncommitted.slice(0, 3).join(", ")}${uncommitted.length > 3 ? ", …" : ""}`;
+      if (some)
+        warn(
+          move,
+          name,
+          `Uncommitted changes are left out (${some}): ${name} starts from ${base.branch} as committed.`,
+        );
+      first(move);
+    });
+  } catch (error) {
+    controller.drivers.delete(name);
+    throw error;
+  }
+  return driver;
+}
+
+export async function newFeature(controller: Controller, command: Of<"new">, root: string): Promise<Outcomes["new"]> {
+  const { feature: name, outside } = command;
+  const request = command.request.trim();
+  if (!request) throw new Refusal("Say what to build, in a sentence or two.");
+  if (!outside) await requireMeans(controller.services, controller.services.settings.roles.planner?.model);
+  const driver = await create(controller, { name, root, stage: "researching" }, async () => ({ run }) => {
+    Object.assign(run, { request, outside });
+  });
+  await setGoing(driver);
+  const message = `Planning ${name}. Watch with \`piroom\`, or wait for it with \`piroom run ${name}\`.`;
+  return { feature: name, message, warnings: driver.feature.run.warnings };
+}
+
+function refuseChangedSources({ id, source }: Run, { digests }: Plan, dir: string): void {
+  if (!source)
+    throw new Refusal(`There is a feature "${id}" already, and it was not imported. Name this one with --feature.`);
+  const differences = Object.keys({ ...source.digests, ...digests }).flatMap((file) => {
+    if (source.digests[file] === digests[file]) return [];
+    return `  ${file}: ${file in digests ? (file in source.digests ? "changed" : "new") : "gone"}`;
+  });
+  if (differences.length === 0) return;
+  throw new Refusal(
+    `These differ from what ${id} was imported from (${source.path}):\n${differences.join("\n")}\nThe copy in ${dir} is the one that counts. Edit that and \`piroom run ${id}\`, or start afresh with --feature NAME.`,
+  );
+}
+
+export async function importFeature(
+  controller: Controller,
+  command: Of<"import">,
+  root: string,
+): Promise<Outcomes["import"]> {
+  const { services } = controller;
+  const plan = await readPlan(command.path);
+  const name = command.feature ?? plan.feature;
+  const known = controller.drivers.get(name);
+  if (known) refuseChangedSources(known.feature.run, plan, known.feature.dir);
+  if (command.approve) await requireMeans(services, command.model ?? known?.feature.run.model);
+  const source = { path: command.path, digests: plan.digests };
+  const driver =
+    known ??
+    (await create(controller, { name, root, stage: "ticket-review" }, async (feature) => {
+      const ask = await ticketsApproval(feature, await writePlan(feature.dir, plan));
+      return (move) => {
+        move.run.source = source;
+        for (const warning of plan.warnings) warn(move, name, warning);
+        ask(move);
+        for (const ticket of move.run.tickets) services.rules.nodes(ticket);
+      };
+    }));
+  const { feature } = driver;
+  const warnings = known ? [] : feature.run.warnings;
+  const stored = await noticeEdits(feature);
+  const waiting = feature.run.decisions.find(({ cause }) => cause === "tickets");
+  if (!command.approve) {
+    await services.repo.linkRuns();
+    const next = waiting
+      ? ` \`piroom show ${waiting.id}\` shows them, and \`piroom approve ${waiting.id}\` starts the work.`
+      : "";
+    const message = `${name} has ${formatCount(feature.run.tickets.length, "ticket")}.${next}`;
+    return { feature: name, message, warnings, eventsToStdout: false };
+  }
+  // Naming the path approves what is at that path, and no edit made to the copy since.
+  if (waiting && !feature.run.lastLook && !(stored instanceof Refusal)) {
+    await feature.update((move) =>
+      decide(move, services.rules, waiting.id, { verb: "approve", text: "", stored: stored.tickets }),
+    );
+  }
+  return { ...(await goOn(driver, command)), warnings };
+}
+
+export async function runFeature(controller: Controller, command: Of<"run">): Promise<Outcomes["run"]> {
+  const driver = controller.driverOf(command.feature);
+  await requireMeans(controller.services, command.model ?? driver.feature.run.model);
+  await noticeEdits(driver.feature);
+  return goOn(driver, command);
+}
+
+async function goOn(driver: Driver, { jobs, model, autoAccept }: Of<"run" | "import">): Promise<Outcomes["run"]> {
+  const { feature } = driver;
+  const mended = await takeMendedBase(feature);
+  const { stage, landed } = feature.run;
+  if (stage === "reviewing" || (stage === "accepted" && !landed)) await driver.onBranch(() => syncBranch(feature));
+  await feature.update((move) => {
+    const { run } = move;
+    Object.assign(run, { jobs: jobs ?? run.jobs, model: model ?? run.model, autoAccept });
+    resumeTask(move, run.id);
+    if (mended) unblockFeature(move);
+    withdraw(move, ({ cause }) => cause === "merge-held");
+  });
+  await setGoing(driver);
+  const eventsToStdout = feature.services.settings.observability.sinks.some((sink) => sink.type === "stdout");
+  return { feature: feature.id, message: `Running ${feature.id}.`, warnings: [], eventsToStdout };
+}
+
+/** A feature whose base failed its checks has not begun, so it can begin from the base as it has since been mended. */
+export async function takeMendedBase(feature: Feature): Promise<boolean> {
+  const { baseCheck, base, stage, ticketsApproved, decisions } = feature.run;
+  const failed = decisions.some(({ cause }) => cause === "failing-base") || (stage === "blocked" && ticketsApproved);
+  if (baseCheck || !failed) return false;
+  const commit = (await feature.services.repo.resolve(`refs/heads/${base.branch}`)) ?? base.commit;
+  await feature.update((move) => {
+    move.run.base.commit = commit;
+    move.run.head = commit;
+  });
+  return true;
+}

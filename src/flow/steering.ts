@@ -1,0 +1,231 @@
+// The commands with which a person steers a task.
+import { randomUUID } from "node:crypto";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import type { Command, Outcomes } from "../../state/commands.ts";
+import type { Reply } from "../../state/decision.ts";
+import { nextPlanningStage, PLANNER, unblockFeature } from "../../state/feature-moves.ts";
+import { hopFeature, hopTicket, log, type Move, ticketOf, withdraw, workOf } from "../../state/move.ts";
+import { resumeTask } from "../../state/pausing.ts";
+import { leadWriter } from "../../state/pipeline.ts";
+import { Refusal } from "../../state/refusal.ts";
+import type { TaskId, Ticket } from "../../state/run.ts";
+import { isAtWork, isPlanning, isSettled, isUnstarted } from "../../state/stages.ts";
+import { splitTask } from "../../state/task.ts";
+import { reopen, reopenFeature } from "../../state/ticket-moves.ts";
+import { Journal } from "../store/journal.ts";
+import { markDelivered } from "./conversation.ts";
+import type { Driver } from "./driver.ts";
+import type { Feature } from "./feature.ts";
+import { revertTicket } from "./merge-queue.ts";
+import { replyText } from "./replies.ts";
+import { setGoing, takeMendedBase } from "./starting.ts";
+import { findModel, isTrusted } from "./trust.ts";
+
+export function ticketNamed({ run }: Feature, task: TaskId): Ticket | undefined {
+  const id = splitTask(task).ticket;
+  return id === undefined ? undefined : ticketOf(run, id);
+}
+
+function requireTicket(feature: Feature, task: TaskId): Ticket {
+  const ticket = ticketNamed(feature, task);
+  if (ticket) return ticket;
+  throw new Refusal(`That works on a ticket, as in ${task}/${feature.run.tickets[0]?.id ?? "01"}.`);
+}
+
+/** The draft of a ticket that a person may change: not one whose merge is being written. */
+function changeable({ run }: Move, id: string): Ticket {
+  const ticket = ticketOf(run, id);
+  if (ticket.stage !== "accepted" && !run.moving?.tickets.some((moving) => moving.id === id)) return ticket;
+  throw new Refusal(`${run.id}/${id} is accepted and merged. \`piroom revert ${run.id}/${id}\` takes it back out.`);
+}
+
+function queueMessage(move: Move, task: TaskId, text: string, now = false): Reply {
+  const reply: Reply = { id: randomUUID(), cause: "say", verb: "answer", about: "", text };
+  workOf(move.run, task).replies.push(reply);
+  log(move, task, { type: "steer", payload: { text, now } });
+  return reply;
+}
+
+export async function say(
+  driver: Driver,
+  { task, text, now = false }: Extract<Command, { type: "say" }>,
+): Promise<string> {
+  const { feature } = driver;
+  const ticket = ticketNamed(feature, task);
+  const { stage } = ticket ?? feature.run;
+  const waiting = feature.run.decisions.find((decision) => decision.task === task && decision.needsReason);
+  if (waiting || !(ticket ? isAtWork(ticket) || isUnstarted(ticket) : isPlanning(feature.run.stage))) {
+    const way = waiting ? `piroom reject ${waiting.id} -m TEXT` : stage === "blocked" && `piroom retry ${task} -m TEXT`;
+    throw new Refusal(`${task} is ${stage}, and no session would hear that.${way ? ` Use \`${way}\`.` : ""}`);
+  }
+  const sent: Reply[] = [];
+  await feature.update((move) => sent.push(queueMessage(move, task, text, now)));
+  const running = driver.running.get(task);
+  for (const reply of sent) {
+    if (running?.delivered.has(reply.id)) continue;
+    feature.put(task, { id: reply.id, kind: "told", by: "person", text, pending: true });
+    void running?.steerable?.steer(replyText(reply), now).then((heard) => heard && markDelivered(running, reply));
+  }
+  return running?.steerable
+    ? `${task} will hear it ${now ? "now" : "after this step"}.`
+    : `${task} will hear it when its session next runs.`;
+}
+
+export async function pause(driver: Driver, task: TaskId): Promise<void> {
+  await driver.feature.update(({ run }) => {
+    if (run.stage !== "accepted") workOf(run, task).paused = true;
+  });
+  await driver.stopped();
+}
+
+export async function resume(
+  driver: Driver,
+  task: TaskId,
+  options: { checkpoint?: number; note?: string; model?: string },
+) {
+  const { feature } = driver;
+  const { checkpoint, note, model } = options;
+  if (model) await findModel(feature.services, model);
+  const change = (move: Move) => {
+    const work = workOf(move.run, task);
+    resumeTask(move, task);
+    withdraw(move, ({ cause }) => cause === "merge-held");
+    if (work.takenOver) handBack(move, task);
+    if (model) work.modelChoice = model;
+    if (note) queueMessage(move, task, note);
+  };
+  if (checkpoint === undefined && !model && !note) await feature.update(change);
+  else {
+    // Stopping takes a last checkpoint, so what is left behind can be gone back to in its turn.
+    await driver.whileStopped(task, () =>
+      feature.update((move) => {
+        if (checkpoint !== undefined) goBack(move, feature, task, checkpoint);
+        change(move);
+      }),
+    );
+  }
+  await setGoing(driver);
+}
+
+export function checkpointOf(feature: Feature, task: TaskId, number: number) {
+  const { checkpoints } = new Journal(feature.dir, task);
+  const found = checkpoints[number - 1];
+  if (found) return { ...found, before: checkpoints[number - 2] };
+  throw new Refusal(
+    `${task} has no checkpoint ${number} (${checkpoints.length ? `1 to ${checkpoints.length} exist` : "it has none"}).`,
+  );
+}
+
+function goBack(move: Move, feature: Feature, task: TaskId, number: number): void {
+  const ticket = changeable(move, requireTicket(feature, task).id);
+  const { commit, base, nodes, node } = checkpointOf(feature, task, number);
+  if (ticket.stage === "dropped" || isUnstarted(ticket))
+    throw new Refusal(`${task} is ${ticket.stage}. Retry it first.`);
+  withdraw(move, (decision) => decision.task === task);
+  if (base !== ticket.base) Object.assign(ticket, { base, baseAt: 0, conflicts: undefined });
+  ticket.nodes = { ...nodes, [node]: { iterations: 0, ...nodes[node], done: false } };
+  Object.assign(ticket, { restore: { content: commit }, evidence: [], replies: [], acceptedBy: undefined });
+  reopen(move, ticket, feature.services.rules);
+}
+
+export async function retry(driver: Driver, task: TaskId, note: string | undefined): Promise<void> {
+  const { feature } = driver;
+  const id = ticketNamed(feature, task)?.id;
+  const mended = id === undefined && (await takeMendedBase(feature));
+  await feature.update((move) => {
+    const { run } = move;
+    const tickets = id === undefined ? run.tickets.filter(({ stage }) => stage === "blocked") : [changeable(move, id)];
+    if (id === undefined && (run.stage === "blocked" || mended)) unblockFeature(move, note);
+    else if (!tickets.some(({ stage }) => stage === "blocked" || stage === "dropped")) {
+      throw new Refusal(
+        `${task} is ${tickets[0]?.stage ?? run.stage}, and only what is blocked or dropped can be tried again.`,
+      );
+    }
+    resumeTask(move, task);
+    for (const ticket of tickets) {
+      if (ticket.stage === "blocked") reopen(move, ticket, feature.services.rules, note && `A person says: ${note}`);
+      else {
+        Object.assign(ticket, { status: "open", rounds: 0, restore: ticket.base ? { keep: true } : undefined });
+        hopTicket(move, ticket, "waiting");
+        reopenFeature(move);
+        if (note) queueMessage(move, task, note);
+      }
+    }
+  });
+  await setGoing(driver);
+}
+
+export async function drop(driver: Driver, task: TaskId): Promise<void> {
+  const id = ticketNamed(driver.feature, task)?.id;
+  await driver.feature.update((move) => {
+    if (id !== undefined) return hopTicket(move, changeable(move, id), "dropped", "dropped by a person");
+    withdraw(move, (decision) => decision.task === task);
+    hopFeature(move, "blocked", `Dropped by a person. \`piroom retry ${task}\` takes it up again.`);
+    move.run.paused = true;
+  });
+  await driver.stopped();
+}
+
+export async function revert(driver: Driver, task: TaskId, confirm: boolean | undefined): Promise<void> {
+  const { feature } = driver;
+  const { id } = requireTicket(feature, task);
+  const { tickets, landed, base } = feature.run;
+  if (landed && !landed.url) throw new Refusal(`${feature.id} has landed. Use \`git revert\` on ${base.branch}.`);
+  const resting = new Set([id]);
+  for (const blocker of resting)
+    for (const other of tickets) if (other.blockers.includes(blocker)) resting.add(other.id);
+  const dependants = tickets.filter((other) => other.id !== id && resting.has(other.id) && other.stage !== "dropped");
+  if (dependants.length > 0 && !confirm) {
+    const list = dependants.map((other) => `  ${other.id} ${other.title} (${other.stage})`).join("\n");
+    throw new Refusal(`These depend on ${task}:\n${list}\nTo revert it all the same: piroom revert ${task} --yes`);
+  }
+  await driver.onBranch((signal) => revertTicket(feature, id, signal));
+  await setGoing(driver);
+}
+
+export async function enough(driver: Driver): Promise<void> {
+  const { feature } = driver;
+  if (!isPlanning(feature.run.stage)) throw new Refusal(`${feature.id} is past its questions.`);
+  const hasQuestion = feature.run.decisions.some(({ cause }) => cause === "question");
+  const change = () =>
+    feature.update((move) => {
+      move.run.enough = true;
+      withdraw(move, ({ cause }) => cause === "question");
+      if (move.run.stage === "grilling" && !move.run.outside) nextPlanningStage(move, "spec-review");
+    });
+  await (hasQuestion || feature.run.stage === "grilling" ? driver.whileStopped(feature.id, change) : change());
+  await setGoing(driver);
+}
+
+export async function takeOver(driver: Driver, task: TaskId): Promise<Outcomes["take-over"]> {
+  const { feature } = driver;
+  const { agents, rules } = feature.services;
+  const ticket = ticketNamed(feature, task);
+  const { nodes, worktree, sessionId } = workOf(feature.run, task);
+  const sessions = Object.values(nodes).flatMap((node) => node.session ?? []);
+  const session =
+    sessions.find(({ id }) => id === sessionId) ??
+    nodes[ticket ? leadWriter(rules.nodes(ticket)).id : PLANNER]?.session;
+  const file = session && join(feature.dir, "sessions", session.file);
+  if (!file || !existsSync(file) || !worktree || (ticket && (isSettled(ticket) || ticket.stage === "merging"))) {
+    throw new Refusal(`${task} has no session to take over.`);
+  }
+  await feature.update(({ run }) => {
+    workOf(run, task).takenOver = true;
+  });
+  await driver.stopped();
+  // Pi would load the worktree's extensions unasked, and an agent may have written those.
+  const unvetted = agents.projectExtensions(worktree).length > 0 && isTrusted(feature.services) !== true;
+  const argv = [...(await agents.about()).cli, "--session", file, ...(unvetted ? ["--no-extensions"] : [])];
+  return { cwd: worktree, argv, message: `${task} is yours until you leave Pi.` };
+}
+
+/** What the person did in Pi stays, and the session goes on from the end of its file. */
+function handBack({ run }: Move, task: TaskId): void {
+  const work = workOf(run, task);
+  work.takenOver = undefined;
+  for (const { session } of Object.values(work.nodes)) if (session?.leaf) session.leaf = undefined;
+  const id = splitTask(task).ticket;
+  if (id !== undefined) ticketOf(run, id).restore ??= { keep: true };
+}

@@ -1,0 +1,112 @@
+// The verifying stage: commits a ticket's work, and puts it through the scope, red and verify gates.
+import type { Judgement } from "../../state/evidence.ts";
+import { hopTicket } from "../../state/move.ts";
+import { leadWriter } from "../../state/pipeline.ts";
+import { Refusal } from "../../state/refusal.ts";
+import type { Ticket } from "../../state/run.ts";
+import { taskId } from "../../state/task.ts";
+import { type Setback, sendBack } from "../../state/ticket-moves.ts";
+import { judgeScope } from "../gates/scope.ts";
+import type { Task } from "./task.ts";
+import { runGate } from "./watch.ts";
+
+export function commitMessage(feature: string, ticket: Ticket): string {
+  return `${ticket.title}\n\nPiroom-Task: ${taskId(feature, ticket.id)}`;
+}
+
+export function failureText({ summary, output }: Pick<Judgement, "summary" | "output">): string {
+  return `The controller ran the checks on your work: ${summary}. Find the cause, and mend it.\n\n${output ?? ""}`.trim();
+}
+
+export function verifyTree(task: Task, tree: string) {
+  const { base, ticket, signal } = task;
+  return runGate(task.feature, [task.id], { name: "verify", signal }, (watch) =>
+    task.services.checks.verify({ gate: "verify", tree, base, extra: ticket.verify, watch }),
+  );
+}
+
+export async function verify(task: Task): Promise<void> {
+  const proposal = await commitWork(task);
+  if (!proposal) return;
+  const { feature, base, ticket, signal } = task;
+  const { repo, checks, project, settings, rules } = task.services;
+  const { tree } = proposal;
+  const changes = await repo.changes(base, tree);
+  const { ownership, widened = [], conflicts = [] } = ticket;
+  const scope = await runGate(feature, [task.id], { name: "scope", signal }, () =>
+    judgeScope({
+      repo,
+      base,
+      tree,
+      changes,
+      ownership,
+      widened: [...widened, ...conflicts],
+      conflicts,
+      project,
+      settings,
+    }),
+  );
+  const baseFails = base === feature.run.failingBase;
+  const proveRed = () =>
+    runGate(feature, [task.id], { name: "red", signal }, (watch) =>
+      checks.red({ base, tree, changes, ticket, baseFails, watch }),
+    );
+  const [green, red] = scope.mustMend ? [] : await Promise.all([verifyTree(task, tree), proveRed()]);
+
+  await task.updateTicket((move, draft) => {
+    draft.proposal = proposal;
+    draft.files = changes;
+    draft.risks = scope.risks;
+    draft.evidence = [scope, red, green].flatMap((gate) => gate?.evidence ?? []);
+    const said = ticket.nodes[leadWriter(rules.nodes(ticket)).id]?.summary;
+    if (!green || !red) return sendBack(move, draft, rules, scopeSetback(scope, changes.length === 0, said));
+    draft.conflicts = undefined;
+    draft.widened = conflicts.length > 0 ? [...widened, ...conflicts] : ticket.widened;
+    if (!green.ok) {
+      return sendBack(move, draft, rules, { cause: "verify", reason: green.summary, feedback: failureText(green) });
+    }
+    // These two go to the writer once, and never at the cost of a block: after that, a person decides.
+    const doubts = [
+      { gate: "scope" as const, result: scope, ask: SCOPE_ASK },
+      { gate: "red" as const, result: red, ask: RED_ASK },
+    ].filter(({ gate, result }) => !result.ok && !ticket.asked?.includes(gate));
+    const [first] = doubts;
+    if (!first || ticket.rounds + 1 >= rules.rounds) return hopTicket(move, draft, "reviewing");
+    draft.asked = [...(ticket.asked ?? []), ...doubts.map(({ gate }) => gate)];
+    const feedback = doubts.map(({ gate, result, ask }) => `The ${gate} gate: ${result.summary}.\n${ask}`).join("\n\n");
+    sendBack(move, draft, rules, { cause: first.gate, reason: first.result.summary, feedback });
+  });
+}
+
+const SCOPE_ASK =
+  "Undo those changes. If the ticket cannot be done without them, keep them and say why: a person will decide.";
+const RED_ASK =
+  "Add a test, in a test file, that fails without your change and passes with it. If there can be none, change nothing and say why: a person will decide.";
+
+function scopeSetback(scope: Judgement, unchanged: boolean, said: string | undefined): Setback {
+  if (!unchanged) return { cause: "scope", reason: scope.summary, feedback: `${scope.summary}. Mend that first.` };
+  const last = said?.trim().split("\n").at(-1)?.slice(0, 200);
+  return {
+    cause: "scope",
+    reason: `the writer changed nothing${last ? `, and said: "${last}"` : ""}`,
+    feedback:
+      "You stopped without changing any file, so the ticket is not done. Do the work with your tools. Nobody reads a question in your reply: to ask one, call ask_user.",
+  };
+}
+
+async function commitWork(task: Task): Promise<Ticket["proposal"]> {
+  const { ticket, base, shell, signal, journal } = task;
+  // Commit hooks may rewrite files, and a crash among them must not look like a stranger's edit.
+  journal.add({ kind: "call", id: "commit" });
+  const result = await task.worktree.commit({ base, message: commitMessage(task.feature.id, ticket), shell, signal });
+  journal.add({ kind: "tree", tree: result.ok ? result.tree : await task.worktree.snapshot() });
+  if (result.ok) return { commit: result.commit, tree: result.tree };
+  signal.throwIfAborted();
+  if (result.cause !== "hook" && result.cause !== "submodule") throw new Refusal(result.message);
+  task.feature.notice(task.id, "bad", result.message);
+  const feedback = `Your work could not be committed: ${result.message}\n\n${result.output}`.trim();
+  await task.updateTicket((move, draft) =>
+    sendBack(move, draft, task.services.rules, { cause: "commit", reason: result.message, feedback }),
+  );
+  return undefined;
+}
