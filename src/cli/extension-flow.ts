@@ -1,17 +1,22 @@
 // The `/flow-` commands of plain Pi. They only ask the room, so every stage and approval holds as it does there.
 import type { Command } from "../../state/commands.ts";
 import { Refusal } from "../../state/refusal.ts";
-import { FEATURE_STAGES } from "../../state/run.ts";
+import { FEATURE_STAGES, type FeatureStage } from "../../state/run.ts";
 import { isPlanning } from "../../state/stages.ts";
 import type { PiContext, PlainPi } from "../agent/plain-pi.ts";
 import { tell } from "../agent/plain-pi-notice.ts";
+import { ARTIFACTS, type PlanningStage } from "../plans/artifacts.ts";
 import { expandPath } from "../workspace/places.ts";
 import { withRoom } from "./acting.ts";
 import { decisionText, readStatus, statusText } from "./status.ts";
 import { storedTask } from "./stored-task.ts";
 
-/** The custom entry that names the feature which this session works on. */
-const FEATURE_ENTRY = "piroom-feature";
+/** The custom entries that say which feature this session works on, and which packets it was given. */
+const PROGRESS = "piroom-flow";
+interface Progress {
+  feature: string;
+  given?: FeatureStage;
+}
 
 export async function flowStart(pi: PlainPi, args: string, context: PiContext): Promise<void> {
   const [, feature, request = ""] = /^(\S+)\s*(.*)$/s.exec(args) ?? [];
@@ -35,29 +40,44 @@ export async function flowStatus(feature: string, context: PiContext): Promise<v
   tell(context, [...status.problems, text].join("\n"));
 }
 
-export async function flowNext(pi: PlainPi, feature: string, context: PiContext): Promise<void> {
-  const { run } = storedTask(context.cwd, feature || featureOf(context));
-  const waiting = run.decisions.filter(({ task }) => task === run.id);
-  if (waiting.length > 0) throw new Refusal(`${run.id} waits for you first:\n${waiting.map(decisionText).join("\n")}`);
-  if (!isPlanning(run.stage)) {
+export async function flowNext(pi: PlainPi, named: string, context: PiContext): Promise<void> {
+  const past = progressOf(context);
+  const { run } = storedTask(context.cwd, named || past.at(-1)?.feature);
+  const { id: feature, stage } = run;
+  const waiting = run.decisions.filter(({ task }) => task === feature);
+  if (waiting.length > 0) throw new Refusal(`${feature} waits for you first:\n${waiting.map(decisionText).join("\n")}`);
+  if (!isPlanning(stage)) {
     throw new Refusal(
-      `${run.id} is ${run.stage}: its planning is over, and tickets are built behind the room's gates. Open \`piroom\`.`,
+      `${feature} is ${stage}. Its planning is over, and the room builds its tickets: \`piroom run ${feature}\`.`,
     );
   }
-  const packet = await withRoom(context.cwd, (link) => link.ask({ type: "packet", task: run.id }));
-  pi.sendUserMessage(packet.text, context.isIdle() ? undefined : { deliverAs: "followUp" });
+  if (!run.outside) throw new Refusal(`${feature} is being planned in the room. Open \`piroom\` to take part.`);
+
+  // Grilling hands nothing in: asking for the next packet ends it, and the spec is written.
+  const grilled =
+    stage === "grilling" && (run.enough || past.some((step) => step.feature === feature && step.given === stage));
+  const packet = await withRoom(context.cwd, async (link) => {
+    if (grilled && !run.enough) await link.send({ type: "enough", feature });
+    return link.ask({ type: "packet", task: feature });
+  });
+  pi.appendEntry<Progress>(PROGRESS, { feature, given: stage });
+  const writes = (grilled ? "spec-review" : stage) as PlanningStage;
+  const then =
+    writes === "grilling"
+      ? "/flow-next"
+      : `/flow-record ${feature} ${writes === "researching" ? "grilling" : writes} ${ARTIFACTS[writes]}`;
+  const preface = `Here you have no ask_user tool: ask the person in plain text. When this stage is done, tell them to type: ${then}`;
+  pi.sendUserMessage(`${preface}\n\n${packet.text}`, context.isIdle() ? undefined : { deliverAs: "followUp" });
 }
 
 async function change(pi: PlainPi, context: PiContext, command: Extract<Command, { type: "new" | "record" }>) {
   const outcome = await withRoom(context.cwd, (link) => link.send(command));
-  pi.appendEntry(FEATURE_ENTRY, "feature" in outcome ? outcome.feature : command.feature);
-  tell(context, outcome.message);
+  pi.appendEntry<Progress>(PROGRESS, { feature: "feature" in outcome ? outcome.feature : command.feature });
+  tell(context, `${outcome.message}\n/flow-next gives the model its next packet.`);
 }
 
-/** Undefined stands for the newest. */
-function featureOf({ sessionManager }: PiContext): string | undefined {
-  const named = sessionManager
+function progressOf({ sessionManager }: PiContext): Progress[] {
+  return sessionManager
     .getBranch()
-    .flatMap((entry) => (entry.type === "custom" && entry.customType === FEATURE_ENTRY ? String(entry.data) : []));
-  return named.at(-1);
+    .flatMap((entry) => (entry.type === "custom" && entry.customType === PROGRESS ? (entry.data as Progress) : []));
 }
