@@ -3,6 +3,8 @@ import { formatDuration } from "./amounts.ts";
 import type { Decision } from "./decision.ts";
 import { overlap } from "./ownership.ts";
 import type { Run, TaskId, Ticket } from "./run.ts";
+import { isApproved } from "./schedule.ts";
+import { isAtWork, isLive, isPlanning, isUnstarted } from "./stages.ts";
 import { splitTask } from "./task.ts";
 import type { Activity, RoomView } from "./view.ts";
 
@@ -25,7 +27,7 @@ export function findTicket(run: Run, id: string | undefined): Ticket | undefined
   return index.get(id);
 }
 
-/** "npm test, 4 min", "2nd in the model queue", "waits for 03". Holds text from models: sanitise it to print it. */
+/** "npm test, 4m 05s", "2nd in the model queue", "waits for 03". Holds text from models: sanitise it to print it. */
 export function doing(situation: Situation, task: TaskId, now: number): string {
   return standing(situation, task, now).text;
 }
@@ -57,7 +59,7 @@ function asking(decision: Decision): string {
 
 function finished(run: Run, ticket: Ticket | undefined): string {
   if (!ticket) return run.landed ? (run.landed.url ? "pull request opened" : "landed") : "ready to land";
-  return ticket.reverting ? "being reverted" : ticket.commit ? "merged" : "done";
+  return ticket.commit ? "merged" : "done";
 }
 
 function ordinal(number: number): string {
@@ -65,17 +67,19 @@ function ordinal(number: number): string {
   return `${number}${(!teen && ["th", "st", "nd", "rd"][number % 10]) || "th"}`;
 }
 
+/** A time that is still running, so no finer than a second. */
+export const formatWait = (ms: number) => (ms < 60_000 ? `${Math.floor(Math.max(0, ms) / 1000)}s` : formatDuration(ms));
+
 function describe(activity: Activity, now: number): string {
-  const wholeSeconds = (ms: number) => (ms < 60_000 ? `${Math.floor(ms / 1000)} s` : formatDuration(ms));
   const timed = (label: string) =>
-    now - activity.since < 1000 ? label : `${label}, ${wholeSeconds(now - activity.since)}`;
+    now - activity.since < 1000 ? label : `${label}, ${formatWait(now - activity.since)}`;
   switch (activity.kind) {
     case "model":
       return timed("model at work");
     case "queue":
       return `${ordinal(activity.position)} in the model queue`;
     case "retry":
-      return `retry in ${wholeSeconds(Math.max(0, activity.until - now + 999))}: ${activity.reason}`;
+      return `retry in ${formatWait(activity.until - now + 999)}: ${activity.reason}`;
     case "command":
       return timed(activity.label);
     case "compacting":
@@ -85,35 +89,36 @@ function describe(activity: Activity, now: number): string {
   }
 }
 
-const atWork = (ticket: Ticket) => ["implementing", "verifying", "reviewing"].includes(ticket.stage);
-
 function ticketStanding(situation: Situation, run: Run, ticket: Ticket): Standing {
   const active = situation.active.includes(run.id);
   if (ticket.stage === "proposed") return { mood: "asks", text: "ready for you" };
-  if (ticket.stage !== "waiting" && ticket.stage !== "ready") {
+  if (!isUnstarted(ticket)) {
     return active ? { mood: "working", text: ticket.stage } : { mood: "stopped", text: "interrupted" };
   }
   const unmet = ticket.blockers.filter((id) => findTicket(run, id)?.stage !== "accepted");
   if (unmet.length > 0) return { mood: "waiting", text: `waits for ${unmet.join(", ")}` };
-  if (!run.ticketsApproved || run.specStatus === "draft") return { mood: "waiting", text: "waits for approval" };
+  if (!isApproved(run)) return { mood: "waiting", text: "waits for approval" };
   if (!active) return { mood: "ready", text: "ready; the feature is not running" };
+  if (run.decisions.some(({ task }) => task === run.id)) return { mood: "ready", text: "waits for a decision" };
+  if (!run.baseCheck) return { mood: "ready", text: "waits for the checks on the base" };
 
-  const holds = (other: Ticket) => atWork(other) || other.stage === "proposed" || other.stage === "merging";
-  const rival = run.tickets.find((other) => holds(other) && overlap(other.ownership, ticket.ownership).length > 0);
+  const rival = run.tickets.find((other) => isLive(other) && overlap(other.ownership, ticket.ownership).length > 0);
   if (rival) return { mood: "ready", text: `shares files with ${rival.id}` };
   const jobs = run.jobs ?? situation.jobs;
-  const full = run.tickets.filter(atWork).length >= jobs;
+  const full = run.tickets.filter(isAtWork).length >= jobs;
   return { mood: "ready", text: full ? `waits for a free job (${jobs} in use)` : "next to start" };
 }
 
 function featureStanding(situation: Situation, run: Run): Standing {
   const active = situation.active.includes(run.id);
   if (run.stage !== "implementing" && run.stage !== "ready") {
+    if (run.outside && isPlanning(run.stage))
+      return { mood: "waiting", text: `${run.stage}, in a Pi outside the room` };
     return active ? { mood: "working", text: run.stage } : { mood: "stopped", text: "interrupted" };
   }
   const wanted = run.tickets.filter((ticket) => ticket.stage !== "dropped");
   const progress = `${wanted.filter((ticket) => ticket.stage === "accepted").length} of ${wanted.length} merged`;
   if (active) return { mood: "working", text: progress };
-  const moving = wanted.some((ticket) => (atWork(ticket) || ticket.stage === "merging") && !ticket.paused);
+  const moving = wanted.some((ticket) => (isAtWork(ticket) || ticket.stage === "merging") && !ticket.paused);
   return { mood: "stopped", text: `${moving ? "interrupted" : "not running"}, ${progress}` };
 }

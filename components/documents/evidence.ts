@@ -1,0 +1,58 @@
+// Gates and findings, at length and in one line.
+import { oneLine, sanitize } from "../../src/terminal/sanitize.ts";
+import { accent, attention, bad, good, muted, strong } from "../../src/terminal/style.ts";
+import { formatDuration } from "../../state/amounts.ts";
+import { type CommandRecord, type Evidence, type Finding, GATES, type Gate } from "../../state/evidence.ts";
+import type { Ticket } from "../../state/run.ts";
+import { pathText } from "./diff.ts";
+import { type Part, prose, verbatim } from "./part.ts";
+
+export const verdictMark = (ok: boolean) => (ok ? good("✓") : bad("✗"));
+
+export const inGateOrder = <E extends Evidence>(evidence: readonly E[]) =>
+  evidence.toSorted((a, b) => GATES.indexOf(a.gate) - GATES.indexOf(b.gate));
+
+export const gateLine = ({ ok, gate, summary }: Evidence) =>
+  `${verdictMark(ok)} ${strong(gate.padEnd(6))} ${oneLine(summary)}`;
+
+export function findingLine({ severity, text, file, line }: Finding): string {
+  const place = file ? muted(` ${pathText(file)}${line ? `:${line}` : ""}`) : "";
+  return `${severity === "blocking" ? bad("● blocking") : attention("○ note")}${place} ${oneLine(text)}`;
+}
+
+function commandLine({ command, exit, ms, timedOut, flaky }: CommandRecord): string {
+  const outcome = timedOut ? "timed out" : exit === null ? "killed" : `exit ${exit}`;
+  return `${muted(`$ ${oneLine(command)} · ${outcome} · ${formatDuration(ms)}`)}${flaky ? attention(" flaky") : ""}`;
+}
+
+const INDENT = " ".repeat(9);
+
+/** The output of a gate that passed is left for `outputParts`. */
+export function evidenceParts(evidence: readonly (Evidence & { output?: string })[]): Part[] {
+  return inGateOrder(evidence).flatMap((gate) => [
+    prose(gateLine(gate), INDENT.length),
+    ...[
+      ...(gate.commands ?? []).map(commandLine),
+      ...(gate.paths ?? []).map(pathText),
+      ...(gate.findings ?? []).map(findingLine),
+    ].map((line) => prose(INDENT + line, INDENT.length + 2)),
+    ...(gate.output && !gate.ok ? verbatim(sanitize(gate.output), INDENT.length) : []),
+  ]);
+}
+
+export const outputParts = (output: string) => verbatim(sanitize(output), 2, () => muted);
+
+const TICKET_GATES: Gate[] = ["scope", "red", "verify", "review"];
+
+/** How far the present proposal has come. Evidence about an earlier tree counts for nothing. */
+export function gateTrack(ticket: Ticket, running: boolean): string {
+  const gates: Gate[] = ticket.stage === "merging" ? [...TICKET_GATES, "merge"] : TICKET_GATES;
+  const resultOf = (gate: Gate) =>
+    ticket.evidence.find((evidence) => evidence.gate === gate && evidence.tree === ticket.proposal?.tree);
+  const current = running ? gates.find((gate) => !resultOf(gate)) : undefined;
+  const marks = gates.map((gate) => {
+    const result = resultOf(gate);
+    return result ? `${verdictMark(result.ok)} ${gate}` : gate === current ? accent(`◐ ${gate}`) : muted(`· ${gate}`);
+  });
+  return marks.join("  ");
+}

@@ -1,0 +1,82 @@
+// One task, live: what it is doing, the end of its session, and what it needs from the person.
+import { memo } from "react";
+import { widthOf } from "../../src/terminal/cells.ts";
+import { clip, joinFitting, wrap } from "../../src/terminal/lines.ts";
+import { oneLine } from "../../src/terminal/sanitize.ts";
+import { accent, muted, selected, strong } from "../../src/terminal/style.ts";
+import { formatUsd } from "../../state/amounts.ts";
+import type { Mood } from "../../state/doing.ts";
+import type { Live } from "../../state/view.ts";
+import type { Keymap } from "../bindings.ts";
+import { gateTrack } from "../documents/evidence.ts";
+import type { Transcript } from "../documents/transcripts.ts";
+import { inner, Panel } from "../frame/panel.tsx";
+import { contextOf, type Found, MOODS, modelOf, nameOf } from "../tasks.ts";
+import { cardRows } from "./card.ts";
+
+export function paneFacts(found: Found, live: Live | undefined, width: number): string {
+  const { run, ticket, work } = found;
+  const facts = [
+    live?.node && live.node !== "writer" ? live.node : "",
+    work.rounds > 0 && ticket?.stage === "implementing" ? `round ${work.rounds + 1}` : "",
+    work.usage.steps > 0 ? `step ${work.usage.steps}` : "",
+    contextOf(live),
+    work.usage.steps > 0 ? formatUsd(work.usage.usd) : "",
+    modelOf(found, live),
+  ].map((fact) => oneLine(fact ?? ""));
+  const branch = oneLine((ticket ? ticket.branch : run.branch) ?? "");
+  const withBranch = [branch, ...facts].filter(Boolean).join(" · ");
+  return muted(
+    widthOf(withBranch) <= width + 20 && width >= 56
+      ? joinFitting([branch, ...facts], " · ", width)
+      : joinFitting([...facts, branch], " · ", width),
+  );
+}
+
+interface Props extends Readonly<Found> {
+  readonly width: number;
+  readonly height: number;
+  /** The digit that selects it. */
+  readonly number: number | undefined;
+  readonly focused: boolean;
+  readonly mood: Mood;
+  readonly doing: string;
+  readonly live: Live | undefined;
+  readonly transcript: Transcript;
+  /** The transcript's, which changes in place. */
+  readonly version: number;
+  /** Absent where no key would act on this pane. */
+  readonly keymap: Keymap | undefined;
+}
+
+export const Pane = memo(function Pane(props: Props) {
+  const { ticket, work, live, mood, focused, transcript } = props;
+  const { width, height } = inner(props);
+  const card = cardRows(props, props.keymap, width, height);
+  const gated = ticket && ["verifying", "reviewing", "merging"].includes(ticket.stage);
+  const facts = [paneFacts(props, live, width), gated ? gateTrack(ticket, mood === "working") : ""].filter(Boolean);
+  const head = facts.slice(0, height - card.length);
+  const rule =
+    card.length > 0 && !transcript.empty && height - head.length - card.length >= 3 ? [muted("─".repeat(width))] : [];
+  const room = card.length > 0 && rule.length === 0 ? 0 : height - head.length - card.length - rule.length;
+  const doing = oneLine(props.doing);
+  const idle = card.length > 0 ? [] : wrap(muted(`No session yet: ${doing}.`), width);
+  const session = transcript.empty ? idle : room > 0 ? transcript.tail.window(width, room) : [];
+  const gap = Array<string>(rule.length > 0 ? room - session.length : 0).fill("");
+
+  const number = props.number === undefined ? "" : `${muted(`[${props.number}]`)} `;
+  const note = clip(doing, Math.max(Math.floor(width * 0.55), width - widthOf(nameOf(props)) - 8));
+  const name = clip(nameOf(props), width - widthOf(number + note) - 3 - (focused ? 2 : 0));
+  const urgent = mood === "asks" || mood === "blocked";
+  return (
+    <Panel
+      width={props.width}
+      height={props.height}
+      title={number + (focused ? selected(strong(` ${name} `)) : strong(name))}
+      note={MOODS[mood].style(note)}
+      foot={width >= 60 ? muted(oneLine(work.worktree ?? "")) : ""}
+      border={urgent ? MOODS[mood].style : focused ? accent : muted}
+      lines={[...head, ...session, ...gap, ...rule, ...card]}
+    />
+  );
+});

@@ -1,0 +1,88 @@
+// Finds a task in the room's view, and says what there is to say of it.
+import { oneLine } from "../src/terminal/sanitize.ts";
+import { accent, attention, bad, good, muted, plain, type Style, special } from "../src/terminal/style.ts";
+import { formatCount, formatShare, formatTokens, formatUsd } from "../state/amounts.ts";
+import type { Decision } from "../state/decision.ts";
+import { findTicket, type Mood } from "../state/doing.ts";
+import type { Run, TaskId, Ticket, Work } from "../state/run.ts";
+import { splitTask } from "../state/task.ts";
+import type { Live, RoomView } from "../state/view.ts";
+
+export interface Found {
+  task: TaskId;
+  run: Run;
+  ticket: Ticket | undefined;
+  work: Work;
+}
+
+export function findTask(view: Pick<RoomView, "runs">, task: TaskId | undefined): Found | undefined {
+  if (task === undefined) return undefined;
+  const { feature, ticket: id } = splitTask(task);
+  const run = view.runs[feature];
+  const ticket = run && findTicket(run, id);
+  const work = id === undefined ? run : ticket;
+  return run && work && { task, run, ticket, work };
+}
+
+export const nameOf = ({ run, ticket }: Pick<Found, "run" | "ticket">) =>
+  oneLine(ticket ? `${ticket.id} ${ticket.title}` : run.id);
+
+export const decisionOf = ({ run, task }: Pick<Found, "run" | "task">) =>
+  run.decisions.find((decision) => decision.task === task);
+
+/** Every decision that waits, oldest first. */
+export const inboxOf = (view: RoomView): Decision[] =>
+  Object.values(view.runs)
+    .flatMap((run) => run.decisions)
+    .sort((a, b) => a.at - b.at);
+
+/** Newest first, and those that have landed last. */
+export const featuresOf = (view: RoomView): Run[] =>
+  Object.values(view.runs).sort((a, b) => Number(!!a.landed) - Number(!!b.landed) || b.createdAt - a.createdAt);
+
+export const MOODS: Record<Mood, { mark: string; style: Style }> = {
+  asks: { mark: "⚑", style: attention },
+  blocked: { mark: "✗", style: bad },
+  working: { mark: "▸", style: accent },
+  stopped: { mark: "‖", style: special },
+  ready: { mark: "○", style: plain },
+  waiting: { mark: "·", style: muted },
+  done: { mark: "✓", style: good },
+  dropped: { mark: "−", style: muted },
+};
+
+export const markOf = (mood: Mood) => MOODS[mood].style(MOODS[mood].mark);
+
+export function modelOf({ work, ticket }: Pick<Found, "work" | "ticket">, live: Live | undefined): string | undefined {
+  const used = Object.values(work.nodes).find((node) => node.session)?.session?.model;
+  return live?.model ?? work.modelChoice ?? used ?? ticket?.model;
+}
+
+export function contextOf(live: Live | undefined): string {
+  if (!live?.context?.window) return "";
+  const { tokens, window, stepsLeft } = live.context;
+  const share = `ctx ${formatShare(tokens / window)}`;
+  return stepsLeft !== undefined && stepsLeft <= 10 ? `${share}, full in ${formatCount(stepsLeft, "step")}` : share;
+}
+
+/** Where a task's work is, and what it has used. Facts that do not exist yet are left out. */
+export function factsOf(found: Found, live: Live | undefined): [name: string, value: string][] {
+  const { run, ticket, work } = found;
+  const { steps, tokens, usd } = work.usage;
+  const facts: [string, string | undefined][] = [
+    ["branch", ticket ? ticket.branch : run.branch],
+    ["worktree", work.worktree],
+    ["session", work.sessionId],
+    ["model", modelOf(found, live)],
+    ["used", steps > 0 ? `${formatCount(steps, "step")} · ${formatTokens(tokens)} · ${formatUsd(usd)}` : ""],
+    ["context", live?.context && `${formatTokens(live.context.tokens)} of ${formatTokens(live.context.window)}`],
+    ["after", ticket?.blockers.join(", ")],
+    ["owns", ticket?.ownership.join(", ")],
+    ["base", ticket ? "" : `${run.base.branch} at ${run.base.commit.slice(0, 7)}`],
+  ];
+  return facts.flatMap(([name, value]) => (value ? [[name, oneLine(value)]] : []));
+}
+
+export function clockTime(ts: number): string {
+  return new Date(ts).toTimeString().slice(0, 5);
+}

@@ -1,0 +1,39 @@
+// The programs that the screen hands its terminal to: a shell, an editor, Pi.
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync } from "node:fs";
+import { messageOf, Refusal } from "../../state/refusal.ts";
+
+/** Gives the exit code. Ctrl-C and Ctrl-\ are the program's while it runs. */
+export async function runProgram([command = "", ...args]: string[], cwd?: string): Promise<number | null> {
+  if (cwd !== undefined && !existsSync(cwd))
+    throw new Refusal(`${cwd} is gone. It is made again when its task goes on.`);
+  const ignore = () => {};
+  process.on("SIGINT", ignore).on("SIGQUIT", ignore);
+  try {
+    const [code] = await once(spawn(command, args, { cwd, stdio: "inherit" }), "exit");
+    return code;
+  } catch (error) {
+    throw new Refusal(`${command} could not be started: ${messageOf(error)}`);
+  } finally {
+    process.off("SIGINT", ignore).off("SIGQUIT", ignore);
+  }
+}
+
+export async function runShell(cwd: string): Promise<void> {
+  await runProgram([process.env.SHELL || "sh"], cwd);
+}
+
+export async function runEditor(file: string): Promise<void> {
+  const editor = process.env.VISUAL || process.env.EDITOR || "vi";
+  // As with git, the setting is a shell command (`code --wait`), and the file is only ever its argument.
+  const code = await runProgram(["sh", "-c", `${editor} "$1"`, "sh", file]);
+  if (code !== 0)
+    throw new Refusal(`The editor "${editor}" ended with exit code ${code}. Set $EDITOR to one that works.`);
+}
+
+/** Stops this job as Ctrl-Z would, and resolves when it goes on: at once, where no shell could bring it back. */
+export async function stopJob(): Promise<void> {
+  process.kill(0, "SIGTSTP");
+  await new Promise((resume) => setTimeout(resume, 20));
+}
