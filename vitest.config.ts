@@ -3,8 +3,7 @@ import { vitePi } from "./scripts/build-pi.mjs";
 import { viteInkSwaps } from "./scripts/ink-swaps.mjs";
 
 export default defineConfig({
-  plugins: [viteInkSwaps],
-  plugins: [vitePi],
+  plugins: [viteInkSwaps, vitePi],
   test: {
     server: { deps: { inline: [/node_modules\/ink(-testing-library)?\//] } },
     include: ["test/**/*.test.{ts,tsx}"],
