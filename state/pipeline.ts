@@ -1,6 +1,6 @@
 // A ticket's work as a graph of roles. The default writer and reviewer are one such graph.
 import { z } from "zod";
-import { count, countUpTo, modelName, textList, thinkingLevel } from "./setting-values.ts";
+import { countUpTo, modelName, textList, thinkingLevel } from "./setting-values.ts";
 
 const nodeSchema = z.strictObject({
   id: z.string().regex(/^[\p{L}\p{N}][\p{L}\p{N}_-]{0,39}$/u, "expected a short name of letters, digits, - and _"),

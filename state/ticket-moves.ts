@@ -8,7 +8,7 @@ import { taskId } from "./task.ts";
 /** What a ticket's moves need from the settings. */
 export interface Rules {
   rounds: number;
-  nodes(ticket: Ticket): PipelineNode[];
+  nodes(ticket: Pick<Ticket, "id" | "pipeline">): PipelineNode[];
 }
 
 export interface Setback {

@@ -10,7 +10,7 @@ import { resumeTask } from "../../state/pausing.ts";
 import { Refusal } from "../../state/refusal.ts";
 import type { Run } from "../../state/run.ts";
 import { type Plan, readPlan } from "../plans/read-plan.ts";
-import { writePlan } from "../plans/run-folder.ts";
+import { type StoredPlan, writePlan } from "../plans/run-folder.ts";
 import { RUN_COPY, RUN_FILE } from "../store/runs.ts";
 import { Repository } from "../workspace/repository.ts";
 import { requireVerify } from "../workspace/stacks.ts";
@@ -119,37 +119,35 @@ export async function importFeature(
   const known = controller.drivers.get(name);
   if (known) refuseChangedSources(known.feature.run, plan, known.feature.dir);
   if (command.approve) await requireMeans(services, command.model ?? known?.feature.run.model);
-  const source = { path: command.path, digests: plan.digests };
-  const driver =
-    known ??
-    (await create(controller, { name, root, stage: "ticket-review" }, async (feature) => {
-      const ask = await ticketsApproval(feature, await writePlan(feature.dir, plan));
-      return (move) => {
-        move.run.source = source;
-        for (const warning of plan.warnings) warn(move, name, warning);
-        ask(move);
-        for (const ticket of move.run.tickets) services.rules.nodes(ticket);
-      };
-    }));
+  // Naming the path approves what is at that path, and no edit made to the copy since.
+  function approve(move: Move, stored: StoredPlan): void {
+    const waiting = move.run.decisions.find(({ cause }) => cause === "tickets");
+    if (!command.approve || !waiting || move.run.lastLook) return;
+    decide(move, services.rules, waiting.id, { verb: "approve", text: "", stored: stored.tickets });
+  }
+  async function prepare(feature: Feature) {
+    const stored = await writePlan(feature.dir, plan);
+    const ask = await ticketsApproval(feature, stored);
+    return (move: Move) => {
+      move.run.source = { path: command.path, digests: plan.digests };
+      for (const warning of plan.warnings) warn(move, name, warning);
+      ask(move);
+      for (const ticket of stored.tickets) services.rules.nodes(ticket);
+      approve(move, stored);
+    };
+  }
+  const driver = known ?? (await create(controller, { name, root, stage: "ticket-review" }, prepare));
   const { feature } = driver;
   const warnings = known ? [] : feature.run.warnings;
-  const stored = await noticeEdits(feature);
-  const waiting = feature.run.decisions.find(({ cause }) => cause === "tickets");
-  if (!command.approve) {
-    await services.repo.linkRuns();
-    const next = waiting
-      ? ` \`piroom show ${waiting.id}\` shows them, and \`piroom approve ${waiting.id}\` starts the work.`
-      : "";
-    const message = `${name} has ${formatCount(feature.run.tickets.length, "ticket")}.${next}`;
-    return { feature: name, message, warnings, eventsToStdout: false };
-  }
-  // Naming the path approves what is at that path, and no edit made to the copy since.
-  if (waiting && !feature.run.lastLook && !(stored instanceof Refusal)) {
-    await feature.update((move) =>
-      decide(move, services.rules, waiting.id, { verb: "approve", text: "", stored: stored.tickets }),
-    );
-  }
-  return { ...(await goOn(driver, command)), warnings };
+  const stored = known && (await noticeEdits(feature));
+  if (stored && !(stored instanceof Refusal)) await feature.update((move) => approve(move, stored));
+  if (command.approve) return { ...(await goOn(driver, command)), warnings };
+
+  await services.repo.linkRuns();
+  const id = feature.run.decisions.find(({ cause }) => cause === "tickets")?.id;
+  const next = id ? ` \`piroom show ${id}\` shows them, and \`piroom approve ${id}\` starts the work.` : "";
+  const message = `${name} has ${formatCount(feature.run.tickets.length, "ticket")}.${next}`;
+  return { feature: name, message, warnings, eventsToStdout: false };
 }
 
 export async function runFeature(controller: Controller, command: Of<"run">): Promise<Outcomes["run"]> {
