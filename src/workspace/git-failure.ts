@@ -1,5 +1,5 @@
 // Turns what git printed into a message that names the cause and the mend.
-import { Refusal } from "../../state/refusal.ts";
+import { messageOf, Refusal } from "../../state/refusal.ts";
 import { quote } from "./launcher.ts";
 
 export function lockInTheWay(stderr: string): string | undefined {
@@ -13,9 +13,22 @@ export function gitFailure(args: string[], stderr: string): Error {
   return cause ? new Refusal(cause) : new Error(`git ${args[0]} failed: ${said || "it was ended, and gave no reason"}`);
 }
 
+const FULL = /No space left on device|Out of diskspace|Disk quota exceeded|^EDQUOT/i;
+const DISK_IS_FULL = "The disk is full, so git could not write. No work was removed. Free some space, then try again.";
+
+/** For `catch`: piroom's own writes beside git's meet the same full disk. */
+export function nameFullDisk(error: unknown): never {
+  throw FULL.test(messageOf(error)) ? new Refusal(DISK_IS_FULL, { cause: error }) : error;
+}
+
 function causeOf(stderr: string): string | undefined {
-  if (/No space left on device|Out of diskspace|Disk quota exceeded/i.test(stderr)) {
-    return "The disk is full, so git could not write. Nothing was removed. Free some space, then try again.";
+  if (FULL.test(stderr)) return DISK_IS_FULL;
+  // Here git leaves out the system's reason.
+  const unwritten = /unable to write (file .+|new.index file)|couldn't write '.+'|reftable.*I\/O error/.exec(
+    stderr,
+  )?.[0];
+  if (unwritten) {
+    return `Git could not write, most likely because the disk is full (${unwritten}). Free some space, then try again.`;
   }
   const lock = lockInTheWay(stderr);
   if (lock) {
@@ -23,11 +36,12 @@ function causeOf(stderr: string): string | undefined {
   }
   const filter =
     /(?:clean|smudge) filter '?([^\s']+)'? failed/.exec(stderr)?.[1] ??
-    /(git-lfs)\b.*not found|^(.+?): \d+: \2: not found\n(?:.*\n)*.*remote end hung up/m.exec(stderr)?.slice(1).join("");
+    /(\S+): (?:command )?not found/.exec(stderr)?.[1] ??
+    /initialization for subprocess '(\S+).*' failed/.exec(stderr)?.[1];
   if (filter) {
     return `The git filter "${filter}", which this repository requires, is missing or failed. Install it or put it on the PATH, then try again. Git said: ${stderr.trim().split("\n")[0]}`;
   }
-  const [, other, wanted] = /'refs\/heads\/(.+?)' exists; cannot create 'refs\/heads\/(.+?)'/.exec(stderr) ?? [];
+  const [, other, wanted] = /'refs\/heads\/(\S+)' exists; cannot create 'refs\/heads\/(\S+)'/.exec(stderr) ?? [];
   if (other) {
     return `The branch "${other}" is in the way of "${wanted}": git cannot have both. Rename it with \`git branch -m ${quote(other)} ${quote(`${other.replaceAll("/", "-")}-old`)}\`, then try again.`;
   }

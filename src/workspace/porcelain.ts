@@ -12,7 +12,7 @@ export async function porcelain(args: string[], o: { cwd: string; env: Env }): P
     baseDir: o.cwd,
     // The environment is the user's own, with their SSH command and their editor.
     allowEnvironment: Object.keys(env),
-    unsafe: { allowUnsafeConfigEnvCount: true },
+    unsafe: { allowUnsafeConfigEnvCount: true, allowAbbreviatedOptions: true },
     // By itself simple-git takes a silent exit 1 for success.
     errors(_error, { exitCode, stdOut, stdErr }) {
       finished = { exit: exitCode, stdout: Buffer.concat(stdOut).toString(), stderr: Buffer.concat(stdErr).toString() };

@@ -18,7 +18,7 @@ const SCRIPT = `
 start() {
   (
     trap : TERM INT HUP
-    mkfifo "$1" || { echo "$2 ended 126"; exit; }
+    command -p mkfifo "$1" || mkfifo "$1" || { echo "$2 failed"; echo "$2 ended 126"; exit; }
     echo "$2 opened"
     set -m
     (exec >"$1" 2>&1 </dev/null; cd "$4" && export "$3" && exec bash -c "$5") &
@@ -110,6 +110,7 @@ export class Supervisor {
       this.listeners.set(job, (event, value) => {
         try {
           if (event === "opened") finishReading = this.read(fifo, onBytes);
+          if (event === "failed") onBytes(Buffer.from(`piroom could not make ${fifo}. Is the disk full?\n`));
           if (event === "started") onStarted(value);
           if (event !== "ended") return;
           this.listeners.delete(job);

@@ -3,6 +3,7 @@
 import { existsSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { fields, type Git } from "./git.ts";
+import { nameFullDisk } from "./git-failure.ts";
 import { findHooks, runHooks } from "./hooks.ts";
 import { inTurn } from "./in-turn.ts";
 import { secretsIn } from "./included-files.ts";
@@ -42,12 +43,12 @@ export class Worktree {
   }
 
   static open(git: Git, site: Site, o: { branch?: string; at: string }): Promise<Worktree> {
-    return inTurn(site.path, async () => new Worktree(git, site, await ensureWorktree(git, site, o)));
+    return alone(site, async () => new Worktree(git, site, await ensureWorktree(git, site, o)));
   }
 
   /** Removes it, once all that is not ignored can be reached from a ref. */
   static remove(git: Git, site: Site): Promise<void> {
-    return inTurn(site.path, async () => {
+    return alone(site, async () => {
       const doomed = `${site.path}.removing`;
       await erase(git, doomed);
       if (existsSync(site.path)) {
@@ -131,7 +132,7 @@ export class Worktree {
 
   /** From now on, untracked files that match these `.gitignore` patterns count as ignored in this worktree. */
   leaveOut(patterns: string[]): Promise<void> {
-    return inTurn(this.path, () => leaveOut(this.git, this.site, patterns));
+    return alone(this.site, () => leaveOut(this.git, this.site, patterns));
   }
 
   /** What has appeared since it was last made, reset or committed, ignored or not. A whole folder is one `name/`. */
@@ -159,7 +160,7 @@ export class Worktree {
   }
 
   private withDraft<T>(job: (draft: Draft) => Promise<T>): Promise<T> {
-    return inTurn(this.path, () => Draft.use(this.git, this.site, job));
+    return alone(this.site, () => Draft.use(this.git, this.site, job));
   }
 
   private async capture(draft: Draft): Promise<string> {
@@ -196,4 +197,9 @@ export class Worktree {
     if (branch && tip !== commit) await moveBranch(this.git, branch, commit, tip);
     await pointHead(this.git, this.site, { branch, commit });
   }
+}
+
+/** One operation on a worktree at a time. */
+function alone<T>(site: Site, job: () => Promise<T>): Promise<T> {
+  return inTurn(site.path, job).catch(nameFullDisk);
 }
