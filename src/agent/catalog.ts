@@ -1,5 +1,6 @@
 // The user's models: which one a name means, and how to reach it. Never settles for another.
 import { join } from "node:path";
+import pLimit from "p-limit";
 import { Refusal } from "../../state/refusal.ts";
 import { type Endpoint, endpointOf } from "../models/endpoint.ts";
 import type { Logins, Pi, PiModel } from "./pi.ts";
@@ -8,11 +9,16 @@ import { readPiSettings, sessionSettings, stampOf } from "./pi-settings.ts";
 /** Pi runs a `!command` key on every request, synchronously, which would stall the whole room each time. */
 const COMMAND_KEY_MS = 60_000;
 
+const KEYLESS = 'For a server that needs no key, write "apiKey": "none".';
+
 export const nameOf = (model: PiModel) => `${model.provider}/${model.id}`;
 
 export class Catalog {
   #stamp: string;
   #reloaded = Promise.resolve();
+  /** Loading extensions for their providers takes turns, so that sessions which open together do it once. */
+  readonly #inTurn = pLimit(1);
+  #piDefault?: PiModel;
   readonly #commandKeys = new Map<string, { until: number; key: Promise<unknown> }>();
 
   constructor(
@@ -37,6 +43,7 @@ export class Catalog {
     const stamp = this.#stampNow();
     if (stamp !== this.#stamp) {
       this.#stamp = stamp;
+      this.#piDefault = undefined;
       this.forgetKeys();
       this.#reloaded = this.logins.reload();
     }
@@ -53,13 +60,27 @@ export class Catalog {
     const { defaultProvider, defaultModel } = readPiSettings(this.agentDir);
     const name = wanted ?? (defaultProvider && defaultModel ? `${defaultProvider}/${defaultModel}` : undefined);
     const { registry } = this.logins;
-    if (!name) return (await this.#askPi(await extensions())) ?? this.#refuse("No model is set up.");
+    if (!name) {
+      const chosen = await this.#inTurn(async () => {
+        this.#piDefault ??= await this.#askPi(await extensions());
+        return this.#piDefault;
+      });
+      return chosen ?? this.#refuse("No model is set up.");
+    }
 
     const [provider = "", ...id] = name.split("/");
     const lookUp = () => registry.find(provider, id.join("/"));
-    if (!lookUp()) await Promise.all([this.logins.addProvider(provider), this.#askPi(await extensions())]);
+    if (!lookUp()) {
+      await this.#inTurn(async () => {
+        if (!lookUp()) await this.logins.addProvider(provider);
+        if (!lookUp()) await this.#askPi(await extensions());
+      });
+    }
     const model = lookUp() ?? this.#refuse(`Pi knows no model ${name}${wanted ? "" : ", its own default"}.`, provider);
-    if (!registry.hasConfiguredAuth(model)) this.#refuse(`Pi has no key or login for ${name}.`);
+    if (!registry.hasConfiguredAuth(model)) {
+      this.#distrust();
+      throw new Refusal(`Pi has no key or login for ${name}. ${this.keyMend(model)} ${KEYLESS}`);
+    }
     return model;
   }
 
@@ -115,14 +136,11 @@ export class Catalog {
   }
 
   #refuse(what: string, provider?: string): never {
-    // auth.json reads as empty while another Pi holds its lock, so the next try reads it again.
-    this.#stamp = "";
+    this.#distrust();
     const { registry } = this.logins;
     const error = registry.getError()?.replace(/\s*\n\s*/g, " ");
     if (error) {
-      const keyless = error.includes('"apiKey" is required')
-        ? ' For a server that needs none, write "apiKey": "none".'
-        : "";
+      const keyless = error.includes('"apiKey" is required') ? ` ${KEYLESS}` : "";
       throw new Refusal(`${what} Pi ${this.pi.version} cannot use its models file: ${error}.${keyless}`);
     }
     const available = registry.getAvailable();
@@ -133,6 +151,11 @@ export class Catalog {
       `${what} ${choose} in with \`${this.#command()}\` and /login, set a key such as ANTHROPIC_API_KEY, ` +
         `or add a server to ${this.#modelsFile()}.`,
     );
+  }
+
+  /** auth.json reads as empty while another Pi holds its lock, so after a refusal it is read again. */
+  #distrust(): void {
+    this.#stamp = "";
   }
 
   #command(): string {

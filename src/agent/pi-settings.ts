@@ -1,12 +1,12 @@
 // Reads the user's Pi settings without Pi's lock, which yields empty settings when it is held. Never writes them.
 import { existsSync, readdirSync, statSync } from "node:fs";
-import { join, relative } from "node:path";
+import { join } from "node:path";
 import type { SettingsManager } from "@mariozechner/pi-coding-agent";
 import { messageOf, Refusal } from "../../state/refusal.ts";
 import { readText } from "../store/text-file.ts";
 import type { Sdk } from "./pi.ts";
 
-export type PiSettings = ReturnType<SettingsManager["getGlobalSettings"]>;
+export type PiSettings = ReturnType<SettingsManager["getGlobalSettings"]> & { httpProxy?: string };
 
 const LIMIT_BYTES = 1024 * 1024;
 
@@ -57,15 +57,11 @@ export function sessionSettings(sdk: Sdk, user: PiSettings): SettingsManager {
 /** What a repository would have Pi run: files in `.pi/extensions`, and what `.pi/settings.json` names. */
 export function projectExtensions(checkout: string): string[] {
   const dir = join(checkout, ".pi/extensions");
-  const names = statSync(dir, { throwIfNoEntry: false })?.isDirectory()
-    ? readdirSync(dir, { withFileTypes: true })
-    : [];
-  const files = names.filter(
-    (entry) => !entry.name.startsWith(".") && (!entry.isFile() || /\.[jt]s$/.test(entry.name)),
-  );
-  const { extensions = [], packages = [] } = readPiSettings(join(checkout, ".pi"));
-  const sources = [extensions, packages].flat().map((entry) => (typeof entry === "string" ? entry : entry.source));
-  return [...files.map((entry) => relative(checkout, join(dir, entry.name))).sort(), ...sources];
+  const names = statSync(dir, { throwIfNoEntry: false })?.isDirectory() ? readdirSync(dir).sort() : [];
+  const files = names.filter((name) => !/^\.|\.md$/.test(name)).map((name) => `.pi/extensions/${name}`);
+  const { extensions, packages } = readPiSettings(join(checkout, ".pi"));
+  const named = [extensions ?? [], packages ?? []].flat();
+  return [...files, ...named.map((entry) => (typeof entry === "string" ? entry : String(entry?.source)))];
 }
 
 /** Changes when any of these files or folders does. */

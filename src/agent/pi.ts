@@ -122,6 +122,8 @@ async function installed(install: PiInstall): Promise<Pi> {
           if (name !== "llama.cpp") return;
           const { createLlamaProvider } = await load(install.dir, "dist/extensions/llama/provider.js");
           modelRuntime.registerNativeProvider(createLlamaProvider().provider);
+          // Registering starts an offline refresh, which would cancel one begun beside it.
+          await modelRuntime.refresh({ allowNetwork: false });
           await modelRuntime.refresh({ providers: [name], allowNetwork: true });
         },
       };

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import type { ResolvedResource, Skill } from "@mariozechner/pi-coding-agent";
 import type { Sdk } from "./pi.ts";
 import { packageOf } from "./pi-install.ts";
-import { readPiSettings, settingsInMemory, stampOf } from "./pi-settings.ts";
+import { projectExtensions, readPiSettings, settingsInMemory, stampOf } from "./pi-settings.ts";
 
 export interface Project {
   checkout: string;
@@ -37,7 +37,8 @@ export class Resources {
     const key = `${trusted} ${checkout}`;
     const known = this.#found.get(key);
     if (known?.stamp === stamp) return known.found;
-    const found = this.#find({ checkout, trusted });
+    // Trust is given to what was shown: where there was nothing to show, nothing of the project's may load.
+    const found = this.#find({ checkout, trusted: trusted && projectExtensions(checkout).length > 0 });
     this.#found.set(key, { stamp, found });
     found.then(
       ({ missing }) => missing.length > 0 && this.#found.delete(key),

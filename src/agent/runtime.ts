@@ -36,7 +36,7 @@ export class Runtime {
 
   static async load(install: PiInstall, options: RuntimeOptions): Promise<Runtime> {
     const pi = await loadPi(install);
-    installWire();
+    installWire(readPiSettings(options.agentDir).httpProxy);
     // Extensions take their colours from it, terminal or not.
     pi.sdk.initTheme("dark");
     const logins = await pi.openLogins(options.agentDir);

@@ -63,7 +63,7 @@ export interface SessionSpec {
   anchor(): Promise<string>;
   /** Whether a command is a recognised check whose exit status counts. */
   isCheck(command: string): boolean;
-  /** A string refuses the call. It may wait for a person: the tool's timeout starts afterwards. */
+  /** A string refuses the call. It may wait for a person until `signal` aborts: the timeout starts afterwards. */
   beforeTool(call: ToolCall, signal: AbortSignal): Promise<string | undefined>;
   /** For each call that `beforeTool` let through, however it ended. A string is added to the result. */
   afterTool(call: ToolCall, result: { ok: boolean }): Promise<string | undefined>;

@@ -138,14 +138,11 @@ export class ToolCalls {
   }
 
   async #admit(call: ToolCall, batch: Batch, signal: AbortSignal): Promise<void> {
-    let refusal = batch.refusal;
-    try {
-      if (!signal.aborted) refusal ??= await this.awaitPerson(untilAborted(this.spec.beforeTool(call, signal), signal));
-    } catch (error) {
-      if (!signal.aborted) throw error;
-    }
-    if (signal.aborted) throw new Error(`Not run. ${messageOf(signal.reason)}`);
-    if (refusal !== undefined) throw new Error(refusal);
+    const notRun = () => `Not run. ${messageOf(signal.reason)}`;
+    if (signal.aborted) throw new Error(notRun());
+    const judged = () => this.awaitPerson(this.spec.beforeTool(call, signal)).catch(messageOf);
+    const refusal = batch.refusal ?? (await judged());
+    if (refusal !== undefined) throw new Error(signal.aborted ? notRun() : refusal);
   }
 
   async #run(call: ToolCall, timing: Timing, stop: AbortController, run: () => Promise<Result>): Promise<Result> {
@@ -163,6 +160,7 @@ export class ToolCalls {
     if (countdown) this.#countdowns.add(countdown);
     if (running) running.start = performance.now();
     try {
+      if (stop.signal.aborted) throw new Error("Not run.");
       // bash is waited for: it answers once its processes are gone, and with their output so far.
       const result = await (call.tool === "bash" ? run() : untilAborted(run(), stop.signal));
       if (file) call.writes ??= [withinWorktree(file, this.spec.cwd)];

@@ -39,7 +39,12 @@ export function watchExchange(watch: Watch): Exchange {
 
 let installed: typeof fetch | undefined;
 
-export function installWire(): void {
+/** `httpProxy` is from Pi's settings. As in Pi, the environment's own comes first. */
+export function installWire(httpProxy: string | undefined): void {
+  if (httpProxy?.trim()) {
+    process.env.HTTP_PROXY ??= httpProxy.trim();
+    process.env.HTTPS_PROXY ??= httpProxy.trim();
+  }
   if (globalThis.fetch === installed) return;
   const plainFetch = globalThis.fetch;
   installed = async (input, init) => {

@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readFileSync, symlinkSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
@@ -113,6 +113,15 @@ describe("a prompt", () => {
       class: "state",
       message: expect.stringMatching(/no space/),
     });
+  });
+
+  test("can read an image", async () => {
+    const { open, repository } = await startAgents(inTurn(call("read", { path: "dot.png" }), done));
+    const png = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==";
+    writeFileSync(join(repository.root, "dot.png"), png, "base64");
+    const run = await open();
+    await run.prompt();
+    expect(run.payloads("tool.result")[0].output).toMatch(/^Read image file \[image\/png\](?!.*resize)/s);
   });
 
   test("keeps a long output's end, and bounds what is shown", async () => {

@@ -1,7 +1,12 @@
+import { once } from "node:events";
 import { mkdirSync, readFileSync, symlinkSync } from "node:fs";
+import { createServer } from "node:http";
+import { connect } from "node:net";
 import { join } from "node:path";
+import { pipeline } from "node:stream";
 import { setImmediate } from "node:timers/promises";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { writeAgentDir } from "../../demo/model/server.ts";
 import { blameExtension } from "../../src/agent/extension-scope.ts";
 import { findPi } from "../../src/agent/pi-install.ts";
 import { call, fakeClock, inTurn, PI, startAgents } from "../support/agents.ts";
@@ -96,6 +101,22 @@ describe("their models", () => {
     await (await rig.open()).prompt();
     expect(rig.requests.map(({ headers }) => headers.authorization)).toEqual(Array(2).fill("Bearer from-the-vault"));
     expect(readFileSync(log, "utf8")).toBe("run\n");
+  });
+
+  test("a request goes through their proxy, unless it stays on this machine", async () => {
+    const { open, server, agentDir, env } = await startAgents(() => done);
+    const tunnels = [];
+    const proxy = createServer().on("connect", ({ url }, client) => {
+      tunnels.push(url);
+      client.write("HTTP/1.1 200 OK\r\n\r\n");
+      pipeline(client, connect(new URL(server.url).port, "127.0.0.1"), client, () => {});
+    });
+    await once(proxy.listen(0, "127.0.0.1"), "listening");
+    onTestFinished(() => void proxy.close());
+    Object.assign(env, { http_proxy: `http://127.0.0.1:${proxy.address().port}`, no_proxy: "" });
+    expect([await (await open()).prompt(), tunnels]).toEqual([finished, []]);
+    writeAgentDir(agentDir, "http://model.invalid/v1");
+    expect([await (await open()).prompt(), tunnels]).toEqual([finished, ["model.invalid:80"]]);
   });
 
   test("an extension can provide one", async () => {
