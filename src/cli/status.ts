@@ -37,9 +37,11 @@ async function glanceAtRoom(dir: string) {
   const socket = await findRoom(locate(dir).commonDir);
   if (!socket) return undefined;
   const { attach } = await import("../room/client.ts");
-  const link = await Promise.race([attach(dir, { readOnly: true }), sleep(ANSWER_MS, undefined, { ref: false })]);
+  const link = await Promise.race([
+    attach(dir, { readOnly: true }, socket),
+    sleep(ANSWER_MS, undefined, { ref: false }),
+  ]);
   socket.destroy();
-  link?.close();
   return link?.greeting;
 }
 

@@ -47,9 +47,13 @@ function realDataDir(env: Env): string {
 }
 
 /** The room that runs, if one does. It may be of another version. */
-export async function attach(dir: string, { readOnly = false, env = process.env }: ConnectOptions = {}) {
+export async function attach(
+  dir: string,
+  { readOnly = false, env = process.env }: ConnectOptions = {},
+  found?: Socket,
+) {
   const { root, commonDir } = checkoutOf(dir, env);
-  const socket = await findRoom(commonDir);
+  const socket = found ?? (await findRoom(commonDir));
   return socket && linkOver(socket, { version: version(), readOnly, root, env });
 }
 

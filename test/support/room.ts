@@ -1,4 +1,5 @@
 // A real room on a scratch repository, with a scripted model, for tests that tell a whole story.
+import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
 import { stringify } from "yaml";
@@ -6,6 +7,7 @@ import { serveScript, writeAgentDir } from "../../demo/model/server.ts";
 import { eventLine } from "../../src/insight/event-lines.ts";
 import { connect } from "../../src/room/client.ts";
 import { Room } from "../../src/room/room.ts";
+import { socketFolder } from "../../src/room/socket.ts";
 import { readRuns } from "../../src/store/runs.ts";
 import { makeRepository, writeFiles } from "./repository.ts";
 import { featureScript, PROJECT, ticketFiles } from "./stories.ts";
@@ -31,6 +33,7 @@ export async function makeProject({
   onTestFinished(() => server.close());
   writeAgentDir(repo.env.PI_CODING_AGENT_DIR, server.url, model);
   repo.env.PIROOM_PI = process.env.PIROOM_PI ?? "built-in";
+  onTestFinished(() => rmSync(socketFolder(join(repo.root, ".git")), { recursive: true, force: true }));
   const runsDir = join(repo.root, ".git/piroom/runs");
   const stored = (id = "cart") => readRuns(runsDir).runs.find((run) => run.id === id);
   return {

@@ -1,0 +1,19 @@
+// Runs the built `piroom` command, as a user would.
+import { join } from "node:path";
+import { execa } from "execa";
+import { onTestFinished } from "vitest";
+import { attach } from "../../src/room/client.ts";
+import { makeProject } from "./room.ts";
+
+export const PIROOM = join(import.meta.dirname, "../../dist/piroom.js");
+
+/** A project, and `piroom(...args)` to run in it. Its room is stopped when the test ends. */
+export async function cliProject(options = {}) {
+  const project = await makeProject(options);
+  const { root, env } = project.repo;
+  onTestFinished(async () => (await attach(root, { env }))?.stop().catch(() => {}));
+  const piroom = (...args) =>
+    execa(process.execPath, [PIROOM, ...args], { cwd: root, env, extendEnv: false, reject: false });
+  const json = async (...args) => JSON.parse((await piroom(...args, "--json")).stdout);
+  return { ...project, piroom, json };
+}
