@@ -7,7 +7,7 @@ import type { RoomLink, RoomView, Update } from "../state/view.ts";
 import { lookOffers } from "./actions/looking.ts";
 import { roomOffers } from "./actions/room.ts";
 import { steeringOffers } from "./actions/steering.ts";
-import { type Action, actionsOf, BINDINGS, GROUPS, type Keymap } from "./bindings.ts";
+import { type Action, actionsOf, BINDINGS, type Keymap } from "./bindings.ts";
 import type { Comment, Desk, Dialog, Notice, Offer, Offers, Outside, Page } from "./desk.ts";
 import { Transcripts } from "./documents/transcripts.ts";
 import { FingerGuard } from "./finger-guard.ts";
@@ -94,7 +94,7 @@ export class Controller implements Desk {
     else if (this.dialog) this.perform(this.dialog.handle(input), "typing");
     else if (input.kind === "key") this.press(input.name);
     else {
-      this.guard.passed(input.kind === "paste" ? "typing" : "moving");
+      this.guard.passed(input.kind === "paste" ? "typing" : "command");
       if (input.kind === "wheel") this.page.wheel?.(input.by * WHEEL_ROWS);
       else if (input.kind === "click") this.page.click?.(input.x, input.y - this.pageTop);
       else this.tell("info", "A paste is ignored here. Open a prompt first.");
@@ -175,11 +175,10 @@ export class Controller implements Desk {
       if (typeof offer === "string") this.tell("info", offer);
       return;
     }
-    const moves = action in GROUPS.Move || action in GROUPS.Look;
-    this.perform(offer, moves ? "moving" : "typing", this.keymap.keysOf(action).indexOf(key));
+    this.perform(offer, "command", this.keymap.keysOf(action).indexOf(key));
   }
 
-  private perform(offer: Offer | undefined, kind: "typing" | "moving", index = 0): void {
+  private perform(offer: Offer | undefined, kind: "typing" | "command", index = 0): void {
     const run = () => offer && this.attempt(() => offer.run(index));
     if (offer?.commits) {
       this.guard.press(run, () => this.tell("info", "Nothing was decided. Pause, then press the key by itself."));

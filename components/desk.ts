@@ -7,6 +7,7 @@ import type { Decision } from "../state/decision.ts";
 import type { TaskId } from "../state/run.ts";
 import type { Answers, RoomLink, RoomView } from "../state/view.ts";
 import type { Action, Keymap } from "./bindings.ts";
+import type { Place } from "./documents/part.ts";
 import type { Transcripts } from "./documents/transcripts.ts";
 
 /** What the screen cannot do by itself. A program that is run has the terminal until it ends. */
@@ -67,7 +68,10 @@ export interface Notice {
   text: string;
 }
 
-export type Comment = NonNullable<Extract<Command, { type: "decide" }>["comments"]>[number];
+export interface Comment {
+  at: Place;
+  text: string;
+}
 
 export interface Desk {
   readonly link: RoomLink;

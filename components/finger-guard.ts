@@ -1,10 +1,10 @@
 // Lets a key decide something only when it was meant: not typed into the wrong place, held down, or pasted.
 
-/** How long the thing to decide must have been on the screen. */
-const SEEN_MS = 350;
-/** The pause before the key: after typing, and after moving about. */
+/** How long the thing to decide must have been on the screen with no key pressed. */
+const SEEN_MS = 400;
+/** The pause before the key: after typing, and after a key that did something. */
 const AFTER_TYPING_MS = 500;
-const AFTER_MOVING_MS = 200;
+const AFTER_COMMAND_MS = 200;
 /** The pause after it. Only this tells a held key's first repeat, or a word's first letter, from a press. */
 const ALONE_MS = 150;
 
@@ -21,10 +21,11 @@ export class FingerGuard {
   }
 
   /** Call for each input that decides nothing. */
-  passed(kind: "typing" | "moving"): void {
+  passed(kind: "typing" | "command"): void {
     const now = performance.now();
-    // Letters that happen to move, in the middle of a word, are still typing.
-    this.quietUntil = Math.max(this.quietUntil, now + (kind === "typing" ? AFTER_TYPING_MS : AFTER_MOVING_MS));
+    if (now - this.shown.at < SEEN_MS) this.shown.at = now;
+    // Letters that happen to be commands, in the middle of a word, are still typing.
+    this.quietUntil = Math.max(this.quietUntil, now + (kind === "typing" ? AFTER_TYPING_MS : AFTER_COMMAND_MS));
     this.cancel();
   }
 

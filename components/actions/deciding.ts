@@ -4,6 +4,7 @@ import type { Decision, Verb } from "../../state/decision.ts";
 import type { Desk, Offer, Offers } from "../desk.ts";
 import { confirm } from "../dialogs/confirm.ts";
 import { ask } from "../dialogs/prompt.ts";
+import { commentText } from "../documents/diff.ts";
 
 async function decide(desk: Desk, decision: Decision, verb: Verb, text?: string): Promise<void> {
   await desk.send({ type: "decide", decision: decision.id, verb, ...(text && { text }) });
@@ -33,7 +34,8 @@ function rejecting(desk: Desk, decision: Decision, label: string): Offer {
   const submit = async (text: string) => {
     if (comments.length === 0) return decide(desk, decision, "reject", text);
     const said = text || "See the comments on these lines.";
-    await desk.send({ type: "decide", decision: decision.id, verb: "reject", text: said, comments });
+    const placed = comments.map(({ at, text }) => ({ file: at.file, line: at.line, text: commentText(at, text) }));
+    await desk.send({ type: "decide", decision: decision.id, verb: "reject", text: said, comments: placed });
     desk.comments.delete(decision.task);
   };
   const sent = comments.length > 0 ? ` with ${formatCount(comments.length, "comment")}` : "";

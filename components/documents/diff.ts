@@ -3,7 +3,7 @@ import { chop, expandTabs, spaces } from "../../src/terminal/lines.ts";
 import { reveal } from "../../src/terminal/sanitize.ts";
 import { accent, bad, good, muted, plain, type Style } from "../../src/terminal/style.ts";
 import type { FileChange } from "../../state/run.ts";
-import { GAP, heading, type Part, prose } from "./part.ts";
+import { GAP, heading, type Part, type Place, prose } from "./part.ts";
 
 export const diffStyle = (line: string): Style =>
   line.startsWith("+") ? good : line.startsWith("-") ? bad : line.startsWith("@@") ? muted : plain;
@@ -22,10 +22,10 @@ function changeNote(file: FileChange): string {
 
 const NUMBER_WIDTH = 5;
 
-function codeLine(text: string, place: NonNullable<Part["place"]>): Part {
+function codeLine(text: string, place: Place): Part {
   const rows = (width: number) => {
     const style = diffStyle(text);
-    const number = muted((place.removed ? "" : String(place.line)).padStart(NUMBER_WIDTH));
+    const number = muted((place.removed !== undefined ? "" : String(place.line)).padStart(NUMBER_WIDTH));
     return chop(style(expandTabs(reveal(text.slice(1)))), width - NUMBER_WIDTH - 3).map(
       (row, index) => `${index === 0 ? number : spaces(NUMBER_WIDTH)} ${style(text.charAt(0) || " ")} ${row}`,
     );
@@ -72,7 +72,7 @@ export function diffParts(patch: string, files: readonly FileChange[] = []): Par
   lines.forEach((line, index) => {
     if ((oldLeft > 0 || newLeft > 0) && !line.startsWith("\\")) {
       const removed = line.startsWith("-");
-      parts.push(codeLine(line, { file, line: Math.max(1, next), removed }));
+      parts.push(codeLine(line, { file, line: Math.max(1, next), removed: removed ? line.slice(1) : undefined }));
       if (!line.startsWith("+")) oldLeft--;
       if (!removed) [newLeft, next] = [newLeft - 1, next + 1];
       return;
@@ -92,19 +92,24 @@ export function diffParts(patch: string, files: readonly FileChange[] = []): Par
   return parts;
 }
 
+export const placeKey = ({ file, line, removed }: Partial<Place>) => `${removed ?? ""}:${line}:${file}`;
+
 /** `parts` with remarks put under the lines that they are about. */
-export function annotate(parts: Part[], remarks: { file?: string; line?: number; part: Part }[]): Part[] {
+export function annotate(parts: Part[], remarks: { at: Partial<Place>; part: Part }[]): Part[] {
   if (remarks.length === 0) return parts;
   const byPlace = new Map<string, Part[]>();
-  for (const { file, line, part } of remarks) {
-    byPlace.set(`${line}:${file}`, [...(byPlace.get(`${line}:${file}`) ?? []), part]);
-  }
-  const annotated: Part[] = [];
-  parts.forEach((part, index) => {
-    annotated.push(part);
-    const [here, next] = [part.place, parts[index + 1]?.place];
-    if (!here || (next?.line === here.line && next?.file === here.file)) return;
-    for (const remark of byPlace.get(`${here.line}:${here.file}`) ?? []) annotated.push({ ...remark, place: here });
+  for (const { at, part } of remarks) byPlace.set(placeKey(at), [...(byPlace.get(placeKey(at)) ?? []), part]);
+  return parts.flatMap((part) => {
+    const { place } = part;
+    const found = place && byPlace.get(placeKey(place));
+    if (!found) return part;
+    byPlace.delete(placeKey(place));
+    return [part, ...found.map((remark) => ({ ...remark, place }))];
   });
-  return annotated;
 }
+
+export const placeName = ({ file, line }: Place) => (line ? `${file}:${line}` : file);
+
+/** A comment as the writer gets it. A removed line has no number of its own, so it is quoted. */
+export const commentText = ({ removed }: Place, text: string) =>
+  removed === undefined ? text : `On the removed line "${removed.trim()}": ${text}`;

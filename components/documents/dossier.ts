@@ -14,14 +14,14 @@ import { GAP, heading, type Part, prose, section, verbatim } from "./part.ts";
 const SHOWS_COMMAND: Decision["kind"][] = ["command", "interrupted-command"];
 
 /** The decision's own words: its body and the answers on offer. */
-export function decisionParts(decision: Decision): Part[] {
+export function decisionParts(decision: Decision, numbered = true): Part[] {
   const { body, subject, options = [], recommended } = decision;
   const exact = SHOWS_COMMAND.includes(decision.kind);
   const lines = body ? (exact ? reveal(body) : sanitize(body)).trimEnd().split("\n") : [];
   const command = exact && subject && !body?.includes(subject) ? verbatim(reveal(`$ ${subject}`), 0, () => accent) : [];
   const answers = options.map((option, index) => {
     const mark = option === recommended ? good("  recommended") : "";
-    return { ...prose(`${accent(String(index + 1))} ${oneLine(option)}${mark}`, 2), option };
+    return { ...prose(`${accent(numbered ? String(index + 1) : "•")} ${oneLine(option)}${mark}`, 2), option };
   });
   const other =
     recommended && !options.includes(recommended) ? [`${good("Recommended:")} ${oneLine(recommended)}`] : [];
@@ -74,7 +74,7 @@ export function dossierParts(decision: Decision, dossier: Dossier, run: Run): Pa
   const { evidence, schedule, sinceLastLook, documents, diff } = dossier;
   const findings = evidence
     .flatMap((gate) => gate.findings ?? [])
-    .map((finding) => ({ ...finding, part: remark(findingLine({ ...finding, file: undefined })) }));
+    .map((finding) => ({ at: finding, part: remark(findingLine({ ...finding, file: undefined })) }));
   const since = diffParts(sinceLastLook ?? "").map(({ text, rows }) => ({ text, rows }));
   const texts = documents.flatMap(({ title, text, file }) => section(oneLine(title), markdownBlocks(text), { file }));
   const changes = diff ? annotate(diffParts(diff.patch, diff.files), findings) : [];

@@ -21,7 +21,9 @@ const MEANINGS: Record<keyof typeof MOODS, string> = {
 
 export function helpParts(keymap: Keymap, offers: Offers): Part[] {
   const keysOf = (action: keyof typeof BINDINGS) => keymap.shown(action).join(" ") || keymap.main(action);
-  const groups = Object.entries(GROUPS).flatMap(([name, group]) => {
+  // Most people know how to move, so those keys come last.
+  const { Move, ...others } = GROUPS;
+  const groups = Object.entries({ ...others, Move }).flatMap(([name, group]) => {
     const column = 2 + Math.max(8, ...actionsOf(group).map((action) => widthOf(keysOf(action))));
     const rows = actionsOf(group).map((action) => {
       const offer = offers[action];

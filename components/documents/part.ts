@@ -4,11 +4,19 @@ import { chop, clip, expandTabs, spaces, unstyled, wrap } from "../../src/termin
 import type { Block } from "../../src/terminal/pager.ts";
 import { muted, plain, type Style, strong } from "../../src/terminal/style.ts";
 
+/** A file of a diff, or one of its lines. */
+export interface Place {
+  file: string;
+  /** In the new file. A removed line has the number of the line that follows it. */
+  line?: number;
+  /** The text of a removed line. */
+  removed?: string;
+}
+
 export interface Part extends Block {
   /** It begins a section, which is listed under this name. */
   section?: { name: string; note?: string; file?: string };
-  /** It is a line of a diff. A removed line has the number of the line that follows it. */
-  place?: { file: string; line?: number; removed?: boolean };
+  place?: Place;
   /** It is an answer that can be chosen. */
   option?: string;
 }

@@ -110,8 +110,8 @@ function table<Row>(rows: [name: string, row: Row][], columns: Column<Row>[]): P
     drawn((width) => {
       let [text, used] = [exactly(name, first), first];
       for (const column of columns) {
-        used += column[1] + 1;
-        if (used <= width) text += ` ${alignRight(cell(column), column[1])}`;
+        used += column[1] + 2;
+        if (used <= width) text += `  ${alignRight(cell(column), column[1])}`;
       }
       return [text];
     }, name);

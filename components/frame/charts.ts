@@ -12,7 +12,13 @@ export function columnChart(values: readonly number[], width: number, height: nu
   );
 }
 
-export const sparkline = (values: readonly number[], width: number) => columnChart(values, width, 1).join("");
+/** The shape of the last `width` values, from their least to their most. */
+export function sparkline(values: readonly number[], width: number): string {
+  const shown = values.slice(-width);
+  const least = Math.min(...shown);
+  const range = Math.max(...shown) - least || 1;
+  return shown.map((value) => BARS[1 + Math.round(((value - least) / range) * 5)]).join("");
+}
 
 /** A share from 0 to 1. Anything above nothing shows. */
 export const bar = (share: number, width: number) => "▇".repeat(Math.ceil(Math.min(1, share || 0) * width));

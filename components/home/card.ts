@@ -1,4 +1,5 @@
 // What a pane shows under its session when the next move is the person's.
+import type { Size } from "../../src/terminal/device.ts";
 import { joinFitting, wrap } from "../../src/terminal/lines.ts";
 import { oneLine } from "../../src/terminal/sanitize.ts";
 import { attention, good, muted, strong } from "../../src/terminal/style.ts";
@@ -13,7 +14,7 @@ import { decisionOf, type Found } from "../tasks.ts";
 /** A card says enough to decide these. Any other is opened first. */
 export const decidedOnCard = ({ kind }: Decision) => kind === "acceptance" || kind === "question";
 
-export function keyRow(keymap: Keymap | undefined, keys: [Action, string | undefined][], width: number): string[] {
+function keyRow(keymap: Keymap | undefined, keys: [Action, string | undefined][], width: number): string[] {
   if (!keymap) return [];
   const hints = keys.map(([action, label]) => (label ? hint(keymap.main(action), label) : ""));
   return [joinFitting(hints, HINT_GAP, width)];
@@ -28,8 +29,9 @@ function acceptanceRows({ ticket, work }: Found, width: number, roomy: boolean):
   return [...gates, ...findings, ...(files.length > 0 ? wrap([...named, ...more].join("   "), width) : [])];
 }
 
-/** At most `height` rows. Without a `keymap`, it names no keys. */
-export function cardRows(found: Found, keymap: Keymap | undefined, width: number, height: number): string[] {
+/** Without a `keymap`, it names no keys. Answers are numbered only in a pane that is `alone`, where digits choose them. */
+export function cardRows(found: Found, { width, height }: Size, pane: { keymap?: Keymap; alone: boolean }): string[] {
+  const { keymap } = pane;
   const decision = decisionOf(found);
   const { run, ticket } = found;
   if (!decision) {
@@ -57,7 +59,7 @@ export function cardRows(found: Found, keymap: Keymap | undefined, width: number
     decidedOnCard(decision) ? [...direct, ["open", "look closer"]] : [["open", "look and decide"]],
     width,
   );
-  const words = decisionParts(decision)
+  const words = decisionParts(decision, pane.alone && decidedOnCard(decision))
     .slice(0, height)
     .flatMap((part) => part.rows(width));
   const title = wrap(attention(strong(`⚑ ${oneLine(decision.title)}`)), width, 2);

@@ -25,8 +25,7 @@ import { Welcome } from "./welcome.tsx";
 
 const PAGE_OF_TICKETS = 10;
 
-const sidebarWidth = ({ width }: Size) =>
-  width < 66 ? 0 : Math.max(28, Math.min(48, Math.floor(width * 0.3), width - 152 > 38 ? width - 152 : 48));
+const sidebarWidth = ({ width }: Size) => (width < 70 ? 0 : Math.max(32, Math.min(48, Math.floor(width * 0.3))));
 
 export class HomePage implements Page {
   task: TaskId | undefined;
@@ -78,7 +77,8 @@ export class HomePage implements Page {
     if (!this.run) return ["new", "import", "palette"];
     if (this.run.stage === "accepted")
       return ["land", "pull-request", "diff", "telemetry", "new", "features", "palette"];
-    const first: Action[] = this.deciding ? ["open", "approve", "reject", "inbox"] : ["inbox", "open"];
+    const onCard: Action[] = this.deciding && decidedOnCard(this.deciding) ? ["approve", "reject"] : [];
+    const first: Action[] = this.deciding ? ["open", ...onCard, "enough", "inbox"] : ["inbox", "open"];
     const more: Action[] = Object.keys(this.desk.view.runs).length > 1 ? ["features"] : [];
     return [
       "hand-back",
@@ -126,8 +126,8 @@ export class HomePage implements Page {
       approve: "The selected task has nothing to decide.",
       reject: "The selected task has nothing to decide.",
       ...(deciding && this.decisionOffers(deciding)),
-      // Here a digit chooses a pane, never an answer.
-      pick: to((index) => tiles[index]?.task),
+      // Among several panes a digit chooses a pane, never an answer.
+      ...(panes.length > 1 && { pick: to((index) => tiles[index]?.task) }),
     };
   }
 
@@ -193,6 +193,7 @@ export class HomePage implements Page {
         width={width}
         height={height}
         number={visible.length > 1 && number <= 9 ? number : undefined}
+        alone={this.panes.length <= 1}
         focused={task === this.task}
         mood={mood}
         doing={text}
@@ -208,6 +209,7 @@ export class HomePage implements Page {
     const look = () => this.desk.open(new InboxPage(this.desk, decision));
     const offers = decisionOffers(this.desk, decision);
     if (decidedOnCard(decision)) return { ...offers, open: { label: "look closer", run: look } };
-    return { ...offers, open: { label: "look and decide", run: look }, approve: { label: "look first", run: look } };
+    const open = { label: "look and decide", run: look };
+    return { open, approve: open, pick: open, reject: offers.reject, answer: offers.answer };
   }
 }

@@ -25,12 +25,8 @@ export function paneFacts(found: Found, live: Live | undefined, width: number): 
     modelOf(found, live),
   ].map((fact) => oneLine(fact ?? ""));
   const branch = oneLine((ticket ? ticket.branch : run.branch) ?? "");
-  const withBranch = [branch, ...facts].filter(Boolean).join(" · ");
-  return muted(
-    widthOf(withBranch) <= width + 20 && width >= 56
-      ? joinFitting([branch, ...facts], " · ", width)
-      : joinFitting([...facts, branch], " · ", width),
-  );
+  // A narrow pane has room for what changes; the branch is in the sidebar too.
+  return muted(joinFitting(width >= 56 ? [branch, ...facts] : [...facts, branch], " · ", width));
 }
 
 interface Props extends Readonly<Found> {
@@ -38,6 +34,7 @@ interface Props extends Readonly<Found> {
   readonly height: number;
   /** The digit that selects it. */
   readonly number: number | undefined;
+  readonly alone: boolean;
   readonly focused: boolean;
   readonly mood: Mood;
   readonly doing: string;
@@ -52,7 +49,7 @@ interface Props extends Readonly<Found> {
 export const Pane = memo(function Pane(props: Props) {
   const { ticket, work, live, mood, focused, transcript } = props;
   const { width, height } = inner(props);
-  const card = cardRows(props, props.keymap, width, height);
+  const card = cardRows(props, { width, height }, props);
   const gated = ticket && ["verifying", "reviewing", "merging"].includes(ticket.stage);
   const facts = [paneFacts(props, live, width), gated ? gateTrack(ticket, mood === "working") : ""].filter(Boolean);
   const head = facts.slice(0, height - card.length);

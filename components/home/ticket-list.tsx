@@ -4,7 +4,7 @@ import { widthOf } from "../../src/terminal/cells.ts";
 import { clip, spread } from "../../src/terminal/lines.ts";
 import { oneLine } from "../../src/terminal/sanitize.ts";
 import { accent, muted, plain, strong } from "../../src/terminal/style.ts";
-import { type Situation, standing } from "../../state/doing.ts";
+import { type Situation, type Standing, standing } from "../../state/doing.ts";
 import { criticalPath, waves } from "../../state/graph.ts";
 import type { Run, TaskId, Ticket } from "../../state/run.ts";
 import { isSettled } from "../../state/stages.ts";
@@ -45,15 +45,17 @@ export function linesOf(run: Run): Line[] {
 }
 
 /** A name and what it is doing, each cut fairly when both do not fit. */
-export function standingRow(lead: string, name: string, { mood, text }: ReturnType<typeof standing>, width: number) {
-  const room = width - widthOf(lead) - 1;
+export function standingRow(lead: string, name: string, { mood, text }: Standing, width: number, badge = ""): string {
+  const room = width - widthOf(lead + badge);
   const said = oneLine(text)
     .replace(/^waits for (?=\S*\d)/, "waits ")
     .replace(/^blocked: .*/, "blocked");
-  const note = room < 26 ? "" : clip(said, Math.max(room - widthOf(name), Math.floor(room * 0.42)));
+  const left = room - widthOf(name) - 1;
+  const note = widthOf(said) <= left ? said : room < 30 ? "" : clip(said, Math.max(left, Math.floor(room * 0.42)));
   const quiet = mood === "done" || mood === "dropped" ? muted : plain;
   const urgent = mood === "asks" || mood === "blocked" || mood === "stopped";
-  return spread(lead + quiet(name), (urgent ? MOODS[mood].style : muted)(note), width);
+  const named = lead + quiet(clip(name, room - (note ? widthOf(note) + 1 : 0))) + badge;
+  return spread(named, (urgent ? MOODS[mood].style : muted)(note), width);
 }
 
 interface Props {
@@ -71,11 +73,9 @@ export const TicketList = memo(function TicketList({ width, height, view, run, s
   const index = lines.findIndex(({ task }) => task === selected);
   const row = ({ task, ticket, bracket, critical }: Line) => {
     const state = standing(view, task, now);
-    const lead = ticket
-      ? `${markOf(state.mood)} ${muted(bracket)}${critical ? accent("◆") : " "}`
-      : `${markOf(state.mood)} `;
+    const lead = `${markOf(state.mood)} ${ticket ? `${muted(bracket)} ` : ""}`;
     const name = nameOf({ run, ticket });
-    return standingRow(lead, ticket ? name : strong(name), state, room.width);
+    return standingRow(lead, ticket ? name : strong(name), state, room.width, critical ? accent(" ◆") : "");
   };
   const note = lines.length > room.height ? muted(`${index} of ${lines.length - 1}`) : "";
   const foot = lines.some(({ critical }) => critical) ? muted("◆ critical path") : "";

@@ -16,7 +16,7 @@ import { changeParts } from "./diff-page.tsx";
 import { Reader, sideWidth } from "./reader.tsx";
 
 const timelineRow = ({ number, at, step, why }: Checkpoint) =>
-  `${accent("●")} ${strong(String(number).padEnd(3))}${muted(`${clockTime(at)} step ${step}`)} ${oneLine(why)}`;
+  `${accent("●")} ${strong(String(number).padEnd(3))}${muted(`${clockTime(at)} step ${step} ·`)} ${oneLine(why)}`;
 
 export class CheckpointsPage implements Page {
   private readonly reader: Reader;

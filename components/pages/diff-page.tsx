@@ -5,20 +5,12 @@ import type { TaskId } from "../../state/run.ts";
 import type { Diff } from "../../state/view.ts";
 import type { Desk, Offers } from "../desk.ts";
 import { ask } from "../dialogs/prompt.ts";
-import { diffParts } from "../documents/diff.ts";
+import { commentText, diffParts, placeName } from "../documents/diff.ts";
 import { type Part, prose } from "../documents/part.ts";
 import { DocumentPage } from "./document-page.tsx";
 
 export const changeParts = ({ patch, files }: Diff): Part[] =>
   patch ? diffParts(patch, files) : [prose(muted("No file has changed."))];
-
-export const placeName = ({ file, line }: NonNullable<Part["place"]>) => (line ? `${file}:${line}` : file);
-
-/** A removed line has no number of its own, so a comment on it quotes it. */
-export const aboutLine = (part: Part) =>
-  part.place?.removed ? `On the removed line "${part.text.slice(1).trim()}": ` : "";
-
-export const NO_LINE = "Move to a line of a diff to comment on it.";
 
 export class DiffPage extends DocumentPage {
   constructor(
@@ -31,11 +23,11 @@ export class DiffPage extends DocumentPage {
 
   override offers(): Offers {
     const { desk, task } = this;
-    const part = this.reader.pager.current();
-    if (!part?.place) return { ...super.offers(), comment: NO_LINE };
-    const place = placeName(part.place);
-    const submit = (text: string) => desk.send({ type: "say", task, text: `${place}: ${aboutLine(part)}${text}` });
-    const question = { title: `Comment on ${place}`, note: "the writer gets it after its current step", submit };
-    return { ...super.offers(), comment: { run: () => ask(desk, question) } };
+    const comment = this.reader.commenting((at) => {
+      const place = placeName(at);
+      const submit = (text: string) => desk.send({ type: "say", task, text: `${place}: ${commentText(at, text)}` });
+      ask(desk, { title: `Comment on ${place}`, note: "the writer gets it after its current step", submit });
+    });
+    return { ...super.offers(), comment };
   }
 }

@@ -13,14 +13,13 @@ import { editFile } from "../actions/steering.ts";
 import type { Action } from "../bindings.ts";
 import type { Desk, Offer, Offers, Page } from "../desk.ts";
 import { ask } from "../dialogs/prompt.ts";
-import { annotate } from "../documents/diff.ts";
+import { annotate, placeKey, placeName } from "../documents/diff.ts";
 import { dossierParts, remark } from "../documents/dossier.ts";
 import { findingLine, gateLine, inGateOrder } from "../documents/evidence.ts";
-import type { Part } from "../documents/part.ts";
+import type { Part, Place } from "../documents/part.ts";
 import { listRows, neighbour } from "../frame/list.ts";
 import { inner, Panel } from "../frame/panel.tsx";
 import { clockTime, findTask, inboxOf } from "../tasks.ts";
-import { aboutLine, NO_LINE, placeName } from "./diff-page.tsx";
 import { Reader, sideWidth } from "./reader.tsx";
 
 const inboxRow = ({ task, title }: Decision) => `${attention("⚑")} ${muted(oneLine(task))} ${oneLine(title)}`;
@@ -73,7 +72,7 @@ export class InboxPage implements Page {
       inbox: turn(1),
       next: turn(1),
       previous: turn(-1),
-      comment: this.commenting(),
+      comment: decision.kind === "acceptance" ? reader.commenting((at) => this.comment(at)) : undefined,
       edit: file ? { run: () => this.edit(file) } : undefined,
       diff: this.dossier?.diff && { run: () => reader.goToFirst((part) => part.place) },
     };
@@ -165,23 +164,18 @@ export class InboxPage implements Page {
     this.reader.show(annotate(this.parts, remarks));
   }
 
-  private commenting(): Offer | string | undefined {
+  private comment(at: Place): void {
     const { desk, task } = this;
-    const part = this.reader.pager.current();
-    if (this.decision.kind !== "acceptance") return undefined;
-    if (!part?.place) return NO_LINE;
-    const { file, line } = part.place;
     const comments = desk.comments.get(task) ?? [];
-    const earlier = comments.find((comment) => comment.file === file && comment.line === line);
+    const earlier = comments.find((comment) => placeKey(comment.at) === placeKey(at));
     const submit = (text: string) => {
       const others = comments.filter((comment) => comment !== earlier);
-      const comment = { file, ...(line && { line }), text: earlier ? text : aboutLine(part) + text };
-      desk.comments.set(task, text ? [...others, comment] : others);
+      desk.comments.set(task, text ? [...others, { at, text }] : others);
       this.showComments();
     };
     const note = earlier ? "empty it to remove it" : "sent when you request changes";
-    const title = `Comment on ${placeName(part.place)}`;
-    return { run: () => ask(desk, { title, note, initial: earlier?.text, optional: true, verb: "keep", submit }) };
+    const title = `Comment on ${placeName(at)}`;
+    ask(desk, { title, note, initial: earlier?.text, optional: true, verb: "keep", submit });
   }
 
   private async edit(file: string): Promise<void> {

@@ -9,8 +9,8 @@ import { accent, bad, muted, type Style, strong } from "../../src/terminal/style
 import { formatShare } from "../../state/amounts.ts";
 import { messageOf } from "../../state/refusal.ts";
 import { scrollOffers } from "../actions/scrolling.ts";
-import type { Desk, Offers } from "../desk.ts";
-import { GAP, type Part, prose } from "../documents/part.ts";
+import type { Desk, Offer, Offers } from "../desk.ts";
+import { GAP, type Part, type Place, prose } from "../documents/part.ts";
 import { listRows } from "../frame/list.ts";
 import { inner, Panel } from "../frame/panel.tsx";
 
@@ -29,6 +29,7 @@ export class Reader {
   loaded = false;
   private parts: Part[] = [prose(muted("Loading…"))];
   private sections: number[] = [];
+  private hasDiff = false;
   private loads = 0;
 
   constructor(private readonly desk: Desk) {
@@ -53,7 +54,8 @@ export class Reader {
     this.parts.forEach((part, index) => {
       if (part.section) this.sections.push(index);
     });
-    this.pager.mode.cursor = this.parts.some((part) => part.place || part.option);
+    this.hasDiff = this.parts.some((part) => part.place);
+    this.pager.mode.cursor = this.hasDiff || this.parts.some((part) => part.option);
     this.loaded = true;
   }
 
@@ -73,6 +75,17 @@ export class Reader {
 
   goToFirst(test: (part: Part) => unknown): void {
     this.pager.goTo(Math.max(0, this.parts.findIndex(test)));
+  }
+
+  /** Off the diff, the key goes to it. */
+  commenting(comment: (at: Place) => void): Offer | undefined {
+    const at = this.pager.current()?.place;
+    if (at) return { run: () => comment(at) };
+    const run = () => {
+      this.goToFirst((part) => part.place?.line);
+      this.desk.tell("info", `Move to a line, then press ${this.desk.keymap.main("comment")} again.`);
+    };
+    return this.hasDiff ? { run } : undefined;
   }
 
   offers(): Offers {
