@@ -9,6 +9,20 @@ function wholeNumber(text: string): number {
   return Number(text);
 }
 
+function dollars(text: string): number {
+  const amount = Number(text.replace(/^\$/, ""));
+  if (!(amount > 0 && amount < Number.POSITIVE_INFINITY)) throw new InvalidArgumentError("Give an amount, as in 2.50.");
+  return amount;
+}
+
+/** The options of a command that replays tickets, and so spends money. */
+const spends = (command: Command) =>
+  command
+    .option("--budget-usd <amount>", "stop at this cost", dollars)
+    .option("--budget-tokens <n>", "stop at this many tokens", wholeNumber)
+    .option("--jobs <n>", "trials at once", wholeNumber)
+    .option("--yes", "agree to the cost");
+
 const acting = () => import("./acting.ts");
 
 export function buildProgram(): Command {
@@ -207,6 +221,24 @@ export function buildProgram(): Command {
   ).option("--pr", "push, and open a pull request with gh");
   sends("clean", "remove what is merged and not in use", () => ({ type: "clean" }));
   add("stop", "stop the room and all it started", async (options: Common) => (await acting()).stop(options));
+
+  program.commandsGroup("Improve:");
+  const another = (value: string, earlier: string[] = []) => [...earlier, value];
+  spends(
+    add("replay [tasks...]", "run finished tickets again, and score them", async (tasks: string[], options: Common) =>
+      (await import("./replay.ts")).replay(tasks, options),
+    )
+      .option("--model <provider/id>", "the writer's model; name two or more to compare them", another)
+      .option("--settings <file>", "settings to lay over the repository's"),
+  );
+  spends(
+    add("tune [tasks...]", "search for better prompts and packets", async (tasks: string[], options: Common) =>
+      (await import("./tune.ts")).tune(tasks, options),
+    )
+      .option("--trials <n>", "the most replays to run (default: 120)", wholeNumber)
+      .option("--seed <n>", "decides which tickets are held out", (text) => (text === "0" ? 0 : wholeNumber(text)))
+      .option("--adopt", "write the last search's confirmed gain to the settings; runs no search"),
+  );
 
   program.commandsGroup("Set up:");
   add("doctor", "check the repository, Pi and the model", async (options: Common) =>

@@ -18,6 +18,7 @@ import { plan } from "./planning.ts";
 import { scout } from "./scout.ts";
 import { Task } from "./task.ts";
 import { workOnTicket } from "./ticket.ts";
+import { chooseVariant, learntBandit } from "./variants.ts";
 import { checkBase, judgeFeature } from "./whole-feature.ts";
 
 export class Driver {
@@ -123,11 +124,17 @@ export class Driver {
 
   private async startTickets(): Promise<void> {
     const { feature } = this;
+    const fresh = this.starts().some((ticket) => ticket.stage === "ready");
+    const bandit = fresh ? await learntBandit(feature) : undefined;
     // An edit to the approved files must stop new starts, and nothing watches them: look just before one.
-    if (this.starts().some((ticket) => ticket.stage === "ready")) await noticeEdits(feature);
+    if (fresh) await noticeEdits(feature);
     const starts = this.starts();
     const stored = feature.update((move) => {
-      for (const { id, stage } of starts) if (stage === "ready") startTicket(move, ticketOf(move.run, id));
+      for (const { id } of starts.filter(({ stage }) => stage === "ready")) {
+        const ticket = ticketOf(move.run, id);
+        if (bandit) chooseVariant(move, ticket, bandit, feature.services.settings);
+        startTicket(move, ticket);
+      }
     });
     for (const { id } of starts) this.launch(taskId(feature.id, id), (task) => stored.then(() => workOnTicket(task)));
     await stored;

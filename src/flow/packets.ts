@@ -11,6 +11,7 @@ import { readBlob } from "../store/event-blobs.ts";
 import { readNote } from "../store/notes.ts";
 import type { Feature } from "./feature.ts";
 import { findModel } from "./trust.ts";
+import { settingsFor } from "./variants.ts";
 
 export const PLANNING_ROLE = { id: "planner", review: false };
 export const FEATURE_REVIEWER = { id: "reviewer", review: true };
@@ -35,7 +36,7 @@ export function modelFor(feature: Feature, task: TaskId, node: RoleName): Pick<P
 
 export async function packetSource(feature: Feature, task: TaskId, node: RoleName): Promise<PacketSource> {
   const { run, dir } = feature;
-  const { agents, repo, settings, project } = feature.services;
+  const { agents, repo, project } = feature.services;
   const [model, userSkills] = await Promise.all([
     findModel(feature.services, modelFor(feature, task, node).model),
     agents.skills(repo.root),
@@ -47,7 +48,7 @@ export async function packetSource(feature: Feature, task: TaskId, node: RoleNam
     worktree,
     checkout: repo.root,
     run,
-    settings,
+    settings: settingsFor(feature, task),
     contextWindow: model.contextWindow,
     verify,
     stacks,
