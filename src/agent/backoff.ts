@@ -25,7 +25,7 @@ export class Backoff {
   }
 }
 
-export const delayOf = (attempt: number) => Math.min(FIRST_MS * 2 ** (attempt - 1), LONGEST_MS);
+const delayOf = (attempt: number) => Math.min(FIRST_MS * 2 ** (attempt - 1), LONGEST_MS);
 
 /** A Retry-After header is seconds or an HTTP date. Anything else says nothing. */
 export function retryAfterMs(header: string | undefined, now: number): number | undefined {

@@ -6,7 +6,7 @@ import { noTokens, type Tokens } from "../../state/events.ts";
 import { messageOf } from "../../state/refusal.ts";
 import { figuresOf } from "../models/prompt-cache.ts";
 import type { Servers } from "../models/servers.ts";
-import { type Backoff, delayOf } from "./backoff.ts";
+import type { Backoff } from "./backoff.ts";
 import { type Catalog, nameOf } from "./catalog.ts";
 import type { Pi, PiModel, StreamFunction } from "./pi.ts";
 import { callsOf, type Failure, failureOf, isWhole } from "./replies.ts";
@@ -16,8 +16,9 @@ import { type Exchange, SILENCE_MS, watchExchange } from "./wire.ts";
 
 /** Long enough for a subscription's five-hour window to pass. */
 const PATIENCE_MS = 6 * 3_600_000;
-/** For failures that are this request's own, and not the provider's. */
-const OWN_FAILURES = 3;
+/** Failures that are one request's own: a broken stream, or a 500 while the provider serves others. */
+const MOST_OWN = { cut: 5, outage: 10 };
+const CUT_DELAY_MS = 50;
 const NO_TIMEOUT = 2 ** 31 - 1;
 
 /** What all sessions' requests share. */
@@ -83,7 +84,7 @@ export class Requests {
     const { model } = request;
     const backoff = this.providers.backoffOf(model.provider);
     const deadline = Date.now() + PATIENCE_MS;
-    let ownFailures = 0;
+    const own = { cut: 0, outage: 0 };
     let repliesSeen: number | undefined;
     for (;;) {
       while (backoff.until > Date.now()) {
@@ -92,18 +93,18 @@ export class Requests {
       }
       const attempt = await this.#attempt(request, backoff);
       if (!attempt) continue;
-      const { reply, failure } = attempt;
+      const { reply, failure, status } = attempt;
       if (!failure) return { reply };
       if (failure.kind === "overflow")
         return { reply: noReply(model, "error", failure.reason), overflow: failure.reason };
 
       const othersAreServed = repliesSeen !== undefined && repliesSeen !== backoff.replies;
       repliesSeen = backoff.replies;
-      if (failure.kind === "cut" || (failure.kind === "outage" && othersAreServed)) ownFailures++;
-      const passes = failure.kind === "cut" || failure.kind === "outage" || failure.kind === "limit";
-      if (!passes || ownFailures >= OWN_FAILURES) throw new Error(this.#faultOf(model, failure));
-      if (failure.kind === "cut")
-        await this.#wait(request, Date.now() + delayOf(ownFailures), ownFailures, failure.reason);
+      const { kind, reason } = failure;
+      if (kind === "limit" || (kind === "outage" && !(othersAreServed && status === 500))) continue;
+      if (kind !== "cut" && kind !== "outage") throw new Error(this.#faultOf(model, failure));
+      if (++own[kind] >= MOST_OWN[kind]) throw new Error(this.#faultOf(model, failure));
+      if (kind === "cut") await this.#wait(request, Date.now() + CUT_DELAY_MS * own.cut, own.cut, reason);
     }
   }
 
@@ -122,7 +123,7 @@ export class Requests {
   async #attempt(
     request: Request,
     backoff: Backoff,
-  ): Promise<{ reply: AssistantMessage; failure?: Failure } | undefined> {
+  ): Promise<{ reply: AssistantMessage; failure?: Failure; status?: number } | undefined> {
     const { model, options, spent } = request;
     const { catalog, servers, pi } = this.providers;
     const { id, spec, reporter } = this.session;
@@ -159,7 +160,7 @@ export class Requests {
         const hold = callsOf(reply).length > 0 || request.activity === "compacting";
         served = { hold, ...figuresOf(reply.usage, firstTokenMs) };
       }
-      return { reply, failure };
+      return { reply, failure, status: exchange.status };
     } finally {
       exchange.end();
       slot.release(served);
@@ -193,7 +194,8 @@ export class Requests {
     }
     if (kind === "credit")
       return `${name} has no credit left: ${reason}. Add some or choose another model, then retry.`;
-    const what = kind === "rejected" ? "rejected the request" : `failed on the same request ${OWN_FAILURES} times`;
+    const what =
+      kind === "cut" || kind === "outage" ? `failed on one request ${MOST_OWN[kind]} times` : "rejected the request";
     return `${name} ${what}: ${reason}. Check it with \`piroom doctor --model ${name}\`, or choose another model, then retry.`;
   }
 }

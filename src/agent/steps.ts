@@ -1,4 +1,5 @@
 // Stands between Pi's loop and the model: each request that the loop makes becomes a step.
+import { setMaxListeners } from "node:events";
 import { PassThrough } from "node:stream";
 import type { AssistantMessage, AssistantMessageEvent, Context, SimpleStreamOptions } from "@mariozechner/pi-ai";
 import type { AgentSession } from "@mariozechner/pi-coding-agent";
@@ -155,6 +156,8 @@ export class Steps {
   #begin(model: PiModel, signal: AbortSignal | undefined): OpenStep {
     const { spec, reporter } = this.options;
     const stop = new AbortController();
+    // Providers leave a listener on it for each attempt, and an outage takes many.
+    setMaxListeners(0, stop.signal);
     const unlisten = onAbort(signal, () => stop.abort("The session was stopped."));
     reporter.step = spec.nextStep();
     this.#open = { model, start: performance.now(), spent: nothingSpent(), stop, unlisten };

@@ -111,7 +111,7 @@ describe("a reply that is not the model's last word", () => {
     [{}, 3, /3 empty replies/],
     [{ text: "And", finish: "length" }, 4, /length limit in 4 replies/],
     [{ ...write, finish: "length" }, 4, /length limit in 4 replies/],
-    [{ text: "All te", cut: true }, 3, /3 times.*cut short/],
+    [{ text: "All te", cut: true }, 5, /5 times.*cut short/],
   ])("%j, again and again, is a fault", async (reply, count, message) => {
     const { open, requests } = await startAgents(() => reply);
     expect(await (await open()).prompt()).toEqual(fault(message));
