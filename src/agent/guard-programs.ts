@@ -170,8 +170,11 @@ export function publishes(command: ShellCommand): boolean {
   if (scriptNamesOf(command).some((name) => /^(deploy|release|publish)($|:)/.test(name))) return true;
   if (program === "docker" && args.includes("--push")) return true;
   if (program === "gh" && args[0] === "api") return args.some((arg) => /^(POST|PUT|PATCH|DELETE|-[fF])$/.test(arg));
-  const tasks = tasksOf(args).join(" ");
-  return PUBLISHERS.some(([programs, pattern]) => programs.has(program) && pattern.test(tasks));
+  // As in `sh ./mvnw deploy`.
+  const script = scriptFileOf(command);
+  const tool = script ? basename(script) : program;
+  const tasks = tasksOf(args.slice(args.indexOf(script ?? "") + 1)).join(" ");
+  return PUBLISHERS.some(([programs, pattern]) => programs.has(tool) && pattern.test(tasks));
 }
 
 const PIROOM_READS = words("status inbox plan packet diff checkpoints report trace help");

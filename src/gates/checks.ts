@@ -46,7 +46,9 @@ export class Checks {
     const setup = new Setup(repo, context.project, worktree, tree);
     if (!(await setup.isNeeded())) return { ok: true, output: "", ms: 0 };
     const shell = shellIn(processes, repo, worktree.path, context);
-    const failed = await setup.run(runIn(shell, context.settings.timeouts.verify, watch)).finally(() => shell.close());
+    const failed = await setup
+      .run(runIn(shell, worktree.path, context.settings.timeouts.verify, watch))
+      .finally(() => shell.close());
     const output = failed ? `${howItFailed(failed)}\n${failed.output}` : "";
     return { ok: !failed, output, ms: Date.now() - started };
   }
@@ -72,13 +74,11 @@ export class Checks {
     const { repo } = this.services;
     const context = this.context();
     const trial = await planRed(repo, context.project, request);
-    const failingBase = request.baseFails ? await repo.treeOf(request.base) : undefined;
+    const base = { tree: await repo.treeOf(request.base), fails: request.baseFails === true };
     // Rework that leaves the tests alone gives the same trial, and so needs no second run.
     const outcome =
       "candidates" in trial
-        ? await this.once(["red", trial, failingBase], { ...request, context }, (scratch) =>
-            redIn(scratch, trial, failingBase),
-          )
+        ? await this.once(["red", trial, base], { ...request, context }, (scratch) => redIn(scratch, trial, base))
         : trial;
     return { ...outcome, gate: "red", tree: request.tree, at: Date.now() };
   }

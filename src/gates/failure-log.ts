@@ -1,4 +1,5 @@
 // Keeps the part of a command's output that explains its failure, in bounded memory however much it prints.
+import { pathToFileURL } from "node:url";
 import { sanitize } from "../terminal/sanitize.ts";
 import { BROKEN_CODE, FAILED_TEST, LINT_FAILURE, NO_RESULT } from "./failure-signs.ts";
 
@@ -15,6 +16,7 @@ const NOISE = new RegExp(
     /^\s*at (java\.base|org\.junit|org\.apache\.maven|org\.gradle|jdk\.internal)/,
     /^(\[INFO\] )?(Download(ing|ed) from|Progress \()/,
     /^\[(INFO|ERROR)\][\s-]*$/,
+    /^\[INFO\] (---|Using |skip non existing|No sources to|No tests to|Copying |Recompiling |Nothing to compile)/,
     /^\[ERROR\] (-> \[Help|\[Help|To see the full|Re-run Maven|For more information|After correcting|Please refer| +mvn <)/,
     /^\s*(duration_ms|failureType|type): /,
   ]
@@ -64,6 +66,12 @@ export class FailureLog {
   private recentChars = 0;
   private count = 0;
   private partial = "";
+  private readonly prefixes: string[];
+
+  /** Paths in `dir` are made relative, or a writer would go to mend the file in a scratch worktree. */
+  constructor(dir: string) {
+    this.prefixes = [`${pathToFileURL(dir).href}/`, `${dir}/`];
+  }
 
   add(output: string): void {
     const lines = (this.partial + output).split(/\r*\n|\r(?!$)/);
@@ -95,7 +103,8 @@ export class FailureLog {
   }
 
   private take(raw: string): void {
-    const clean = sanitize(raw.slice(0, 4 * LONGEST_LINE)).trimEnd();
+    const safe = sanitize(raw.slice(0, 4 * LONGEST_LINE)).trimEnd();
+    const clean = this.prefixes.reduce((line, prefix) => line.replaceAll(prefix, ""), safe);
     const text = clean.length > LONGEST_LINE ? `${clean.slice(0, LONGEST_LINE)}…` : clean;
     if (NOISE.test(text) || (text === "" && this.recent.at(-1)?.text === "")) return;
     const line = { number: this.count++, text };

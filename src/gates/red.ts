@@ -102,6 +102,8 @@ function dropLintScripts(dir: string, tests: readonly string[]): void {
   }
 }
 
+const showsFailure = (output: string) => FAILED_TEST.test(output) || BROKEN_CODE.test(output);
+
 /** Why a failed command is no failed test, if it is not. */
 function notRed(ran: Ran, { onlyTests }: Candidate): string | undefined {
   const { record, output } = ran;
@@ -117,11 +119,10 @@ function notRed(ran: Ran, { onlyTests }: Candidate): string | undefined {
   return onlyTests || BROKEN_CODE.test(output) ? undefined : `${record.command} failed, but not in a test`;
 }
 
-/** `failingBase` is the base's tree, when its own checks are known to fail. */
 export async function redIn(
   scratch: Scratch,
   { tree, tests, candidates }: RedTrial,
-  failingBase: string | undefined,
+  base: { tree: string; fails: boolean },
 ): Promise<RedOutcome> {
   const setup = await scratch.prepare(tree);
   if (setup) return { ...failedSetup(setup), ...cannotShow(`cannot be shown: setup: ${howItFailed(setup)}`) };
@@ -136,18 +137,19 @@ export async function redIn(
     ran.push(result);
     if (result.ok) continue;
     let doubt = notRed(result, candidate);
-    // A failure that names none of the ticket's tests may be an old, flaky one.
-    const named = tests.some((path) => result.output.includes(posix.parse(path).name));
-    if (!doubt && !named && (await scratch.run(candidate.command)).ok) {
+    const plain = tests.some((path) => result.output.includes(posix.parse(path).name)) && showsFailure(result.output);
+    if (!doubt && plain && !base.fails) return red(result);
+    if (!doubt && !plain && (await scratch.run(candidate.command)).ok) {
       result.record.flaky = true;
       doubt = `${candidate.command} is flaky: it failed and then passed`;
     }
-    if (!doubt && !failingBase) return red(result);
     failures.push({ ran: result, doubt });
     if (result.record.timedOut) break;
   }
+
+  // The output does not show that the ticket's tests are the cause, so the base must: a runner may fail to start.
   const likely = failures.filter(({ doubt }) => !doubt);
-  if (failingBase && likely.length > 0 && !(await scratch.prepare(failingBase))) {
+  if (likely.length > 0 && !(await scratch.prepare(base.tree))) {
     dropLintScripts(scratch.path, tests);
     for (const failure of likely) if ((await scratch.run(failure.ran.record.command)).ok) return red(failure.ran);
   }

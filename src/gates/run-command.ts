@@ -21,12 +21,12 @@ export interface Ran {
 
 export type Run = (command: string) => Promise<Ran>;
 
-/** A stopped command throws, so that it is never taken for a failed one. */
-export function runIn(shell: Shell, timeoutMs: number, { signal, onCommand }: Watch): Run {
+/** For a shell in `dir`. A stopped command throws, so that it is never taken for a failed one. */
+export function runIn(shell: Shell, dir: string, timeoutMs: number, { signal, onCommand }: Watch): Run {
   return async (command) => {
     signal.throwIfAborted();
     const shown = onCommand?.(command);
-    const log = new FailureLog();
+    const log = new FailureLog(dir);
     const onOutput = (text: string) => {
       log.add(text);
       shown?.output(text);

@@ -63,7 +63,7 @@ export class ScratchPool {
       const path = repo.worktreePath(site.feature, site.name);
       const run: Run = (command) => {
         shell ??= shellIn(processes, repo, path, context);
-        return runIn(shell, context.settings.timeouts.verify, watch)(command);
+        return runIn(shell, path, context.settings.timeouts.verify, watch)(command);
       };
       const prepare = async (tree: string) => {
         await shell?.close();

@@ -17,6 +17,8 @@ export interface Stack {
   /** Of the stacks in one family, only the first that is seen counts. */
   family: string;
   signs: Sign[];
+  /** Where no stack shows a sign, a file with such a name in the top folder or its test folder will do. */
+  lastResort?: RegExp;
   setup: Choice[];
   verify: Choice[];
   tests: string[];
@@ -130,9 +132,12 @@ export const STACKS: readonly Stack[] = [
     name: "pytest",
     family: "python",
     signs: [
-      has("pytest.ini", "pytest.toml", "conftest.py", "tests/conftest.py", "pyproject.toml", "setup.py", "tox.ini"),
+      has("pytest.ini", "pytest.toml", "conftest.py", "tests/conftest.py", "setup.py", "tox.ini"),
+      // Projects in other languages keep one for a spell checker or a linter.
+      says("pyproject.toml", /\[project\]|\[tool\.poetry|pytest/),
       { files: ["setup.cfg", "requirements.txt", "requirements-dev.txt", "Pipfile"], holds: /pytest/ },
     ],
+    lastResort: /^test_\w+\.py$|_test\.py$/,
     // Without a lockfile nothing is installed: `pip install` would change the user's own environment.
     setup: [
       { run: "uv sync --frozen --all-extras", when: [has("uv.lock")] },

@@ -5,6 +5,7 @@ import { Refusal } from "../../state/refusal.ts";
 import type { Settings } from "../../state/settings.ts";
 import type { Env } from "./places.ts";
 import { readShell } from "./shell-commands.ts";
+import { namesIn } from "./small-files.ts";
 import { purposeOf } from "./stacks-commands.ts";
 import { type Choice, type Sign, STACKS, type Stack, TEST_FOLDERS } from "./stacks-table.ts";
 
@@ -39,6 +40,10 @@ function chosen(dir: string, choices: readonly Choice[]): string[] {
 
 function stacksIn(dir: string): Stack[] {
   const found = STACKS.filter((stack) => stack.signs.some((sign) => seen(dir, sign)));
+  if (found.length === 0) {
+    const names = [".", "test", "tests"].flatMap((folder) => namesIn(join(dir, folder)));
+    return STACKS.filter(({ lastResort }) => names.some((name) => lastResort?.test(name)));
+  }
   return found.filter((stack) => found.find((other) => other.family === stack.family) === stack);
 }
 

@@ -173,6 +173,7 @@ describe("shell commands", () => {
     "npm run deploy",
     "cargo publish",
     "./mvnw -B deploy",
+    "sh ./mvnw deploy",
     "python -m twine upload dist/*",
     "docker push shop",
     "gh pr create --fill",

@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { FailureLog } from "../../src/gates/failure-log.ts";
 
 function excerpt(output: string) {
-  const log = new FailureLog();
+  const log = new FailureLog("/scratch/é 1");
   for (let at = 0; at < output.length; at += 1001) log.add(output.slice(at, at + 1001));
   return log.text();
 }
@@ -32,6 +32,10 @@ test("a short log is kept whole, less the runner's own stack frames", () => {
   const output =
     "Error: no\n    at total (src/cart.js:3:9)\n    at Test.run (node:internal/test_runner/test:796:25)\nend\n";
   expect(excerpt(output)).toBe("Error: no\n    at total (src/cart.js:3:9)\nend");
+});
+
+test("paths are the project's, not the scratch worktree's", () => {
+  expect(excerpt("/scratch/é 1/src/a.js:3 file:///scratch/%C3%A9%201/test/a.js")).toBe("src/a.js:3 test/a.js");
 });
 
 test("an unknown tool's error is found by its word", () => {

@@ -25,6 +25,11 @@ test("a test that fails without the change is proof, which rework on the code al
   expect(ran).toHaveLength(1);
 });
 
+test("a test that fails in silence is proof too, since the base passes", async () => {
+  const { red } = await openGates(shop, settings);
+  expect((await red({ ...code, "test/rate.test.sh": "grep -q RATE src/cart.sh\n" })).ok).toBe(true);
+});
+
 test("a test that passes without the change is caught, whatever the ticket's own Verify says", async () => {
   const { red } = await openGates(shop, settings);
   const result = await red({ ...code, ...idle }, { ticket: { verify: ["grep RATE src/cart.sh"], noTests: false } });
@@ -51,6 +56,7 @@ test.each([
   ["a lint error inside a script", { verify: ["sh ci.sh '✖ 1 problem (1 error)'"] }, "lint"],
   ["a failure beside the tests", { verify: ["sh ci.sh 'too large' && sh test/run.sh"] }, "not in a test"],
   ["a flaky failure", { verify: ["[ -e $NOTES/once ] || ! touch $NOTES/once"] }, "flaky"],
+  ["a runner that cannot start", { verify: ["sh ci.sh 'could not start your build'"] }, "already fails"],
   ["a linter alone", { verify: ["eslint ."] }, "no verify command runs tests"],
 ])("%s is not red", async (_, written, cause) => {
   const { red } = await openGates({ ...shop, "ci.sh": 'echo "$1"; exit 1\n' }, written);

@@ -26,8 +26,10 @@ test.each([
   ["maven", { "pom.xml": "" }, "", "mvn -B test", "core/src/test/java/ATest.java"],
   ["maven", { "pom.xml": "maven-failsafe-plugin", mvnw: "" }, "", "mvnw -B verify", "src/it/a.xml"],
   ["gradle", { "build.gradle.kts": "", gradlew: "" }, "", "./gradlew", "app/src/jvmTest/A.kt"],
-  ["pytest", { "pyproject.toml": "" }, "", "pytest", "shop/test_cart.py"],
-  ["pytest", { "pyproject.toml": "", "uv.lock": "" }, "uv sync", "uv run", "conftest.py"],
+  ["pytest", { "pyproject.toml": "[project]" }, "", "pytest", "shop/test_cart.py"],
+  ["pytest", { "pyproject.toml": "[project]", "uv.lock": "" }, "uv sync", "uv run", "conftest.py"],
+  ["pytest", { "tests/test_cart.py": "" }, "", "pytest", "cart_test.py"],
+  ["go", { "go.mod": "", "pyproject.toml": "[tool.codespell]" }, "", "go test", "testdata/a"],
   ["cargo", { "Cargo.toml": "" }, "", "cargo test", "tests/cart.rs"],
   ["go", { "go.mod": "" }, "", "go test ./...", "cart/cart_test.go"],
 ])("%s is recognised (%#)", (stack, files, setup, verify, testFile) => {
@@ -65,7 +67,7 @@ test("npm's placeholder test script is no verify command", () => {
 });
 
 test("a worktree builds and imports its own code", () => {
-  const found = project({ "pyproject.toml": "", "Cargo.toml": "", "pom.xml": "", ".venv/bin/pytest": "" });
+  const found = project({ "pyproject.toml": "[project]", "Cargo.toml": "", "pom.xml": "", ".venv/bin/pytest": "" });
   expect(stackEnv(found, "/w", { PATH: "/bin", CARGO_TARGET_DIR: "/shared" })).toEqual({
     PATH: `${join(found.root, ".venv/bin")}:/bin`,
     PYTHONPATH: "/w/src:/w",
