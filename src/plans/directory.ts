@@ -82,6 +82,11 @@ export class Directory {
     return another ? undefined : ticket;
   }
 
+  titled(title: string): Draft | undefined {
+    const [ticket, another] = this.titles.get(nameKey(title)) ?? [];
+    return another ? undefined : ticket;
+  }
+
   idAt(text: string): FoundId | undefined {
     const [written, word, hash, prefix = "", number = ""] = ID.exec(text) ?? [];
     if (written === undefined) return undefined;

@@ -18,6 +18,8 @@ export interface Mention extends Place {
 
 export interface Draft extends Place, Omit<TicketFields, "blockers"> {
   prefix?: string;
+  /** Its author gave it the id, which is not just its position or its file's name. */
+  numbered: boolean;
   /** Other names that it goes by: a second id, its file's name. */
   aliases: string[];
   /** The ids of its subtasks; to wait for one is to wait for the ticket. */
@@ -33,7 +35,7 @@ export interface Draft extends Place, Omit<TicketFields, "blockers"> {
 
 export function newDraft(place: Place, id: string, title: string): Draft {
   const lists = { aliases: [], parts: [], mentions: [], hints: [], ownership: [], verify: [], warnings: [] };
-  return { ...place, id, title, ...lists, declares: false, noTests: false, status: "open", body: "" };
+  return { ...place, id, title, ...lists, numbered: true, declares: false, noTests: false, status: "open", body: "" };
 }
 
 export const at = (place: Place, message: string) => `${place.file}:${place.line}: ${message}`;

@@ -18,6 +18,8 @@ export interface Field extends Place {
   entries: Entry[];
   /** Written where or how fields are, rather than as a word and a colon somewhere in the text. */
   prominent: boolean;
+  /** `Dependencies` or `Prerequisites`, which beside a `Blocked by` are more likely to list libraries than tickets. */
+  vague?: boolean;
 }
 
 interface Value {
@@ -91,9 +93,14 @@ const READERS: Record<FieldName, (draft: Draft, value: Value) => boolean> = {
 /** Sets the fields on the draft, and returns those that were fields indeed. */
 export function applyFields<Found extends Field>(draft: Draft, fields: Found[]): Found[] {
   const said: Value["said"] = {};
+  const plainlyBlocked = fields.some((field) => field.name === "blockers" && !field.vague);
   const applied = fields.filter((field) => {
     const long = field.entries.find((entry) => entry.text.length > LIMITS.fieldChars);
     if (long) throw refusal(long, `this field is longer than ${LIMITS.fieldChars} characters. Shorten it.`);
+    if (field.vague && plainlyBlocked) {
+      for (const entry of field.entries) draft.mentions.push({ ...entry, loose: true });
+      return false;
+    }
     const entries = field.entries.filter((entry) => !entry.loose && entry.text !== "");
     const warn = (message: string) => {
       if (field.prominent) draft.warnings.push(at(field, message));

@@ -7,7 +7,7 @@ import { type Line, sourceOf } from "./markdown.ts";
 import { numberedTitle } from "./ticket-id.ts";
 
 const HINT =
-  /(?:blocked by|depends on|阻塞于|依赖于)[\s:：*]{0,4}((?:(?:tickets? |tasks? |issues? |T|#)#?\d|0\d).{0,20})/i;
+  /(?:blocked by|depends on|阻塞于|依赖于)[\s:：*]{0,4}((?:(?:tickets? |tasks? |issues? |T|#)#?\d|0\d|\d+(?!\d| [a-z])).{0,20})/i;
 
 /** `stated` are the fields that were written elsewhere: in front matter, or in the title. */
 export function readFields(draft: Draft, lines: readonly Line[], stated: Field[] = []): void {
@@ -25,6 +25,8 @@ export function readFields(draft: Draft, lines: readonly Line[], stated: Field[]
   for (const line of kept) {
     const part = line.item || line.heading ? numberedTitle(line.text)?.id : undefined;
     if (part?.startsWith(`${draft.id}.`)) draft.parts.push(part);
+  }
+  for (const line of lines) {
     const hint = HINT.exec(line.text)?.[1];
     if (hint && !isExempt(line)) draft.hints.push({ file: draft.file, line: line.n, text: hint });
   }

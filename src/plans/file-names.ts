@@ -16,7 +16,7 @@ export const SPECS = [
 export const SPEC_PARTS = /^(?:design|plan)\.md$/i;
 export const INDEX = /^(?:0+[-_]|_)?(?:readme|index|overview)\./i;
 const NOTES =
-  /^(?:0+[-_]|_)?(?:notes?|template|changelog|license|context|agents|claude|evidence|research|design|plan|map|progress)\./i;
+  /^(?:0+[-_]|_)?(?:notes?|template|changelog|license|context|agents|claude|evidence|research|design|plan|map|progress|contributing|code_of_conduct)\./i;
 
 export const isSpecName = (name: string) => SPECS.some((pattern) => pattern.test(name));
 

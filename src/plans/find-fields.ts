@@ -1,7 +1,7 @@
 // Finds the fields in a ticket's Markdown, each with the text, list or section that is its value.
 import type { Field } from "./field-values.ts";
 import { isEdge, isExempt, type Label, labelsOf, namesField } from "./labels.ts";
-import { type Line, plain, sourceOf, startsTable } from "./markdown.ts";
+import { cleaned, type Line, plain, sourceOf, startsTable } from "./markdown.ts";
 import { type FieldName, fieldNamed, isPartHeading, NONE } from "./vocabulary.ts";
 
 export interface WrittenField extends Field {
@@ -30,12 +30,14 @@ export function findFields(file: string, lines: readonly Line[]): WrittenField[]
       if (!label?.name || (label.name !== "blockers" && (line.level > 1 || (inExample && !label.bold)))) continue;
       const { name, value } = label;
       const prominent = label.bold || (line.heading ? !PROSE_HEADINGS.includes(name) : inHeader);
-      if (!prominent && isLikelyProse(label, line)) continue;
+      if ((!prominent && isLikelyProse(label, line)) || (name === "blocks" && /^(?:yes|true|false)\b/i.test(value)))
+        continue;
       const alone = !line.cells && labels.every((each) => each?.name);
       const field = {
         ...place,
         name,
         prominent,
+        vague: name === "blockers" && /^\W*(?:dependencies|prereq)/i.test(line.text),
         label: line,
         lines: alone ? [line] : [],
         entries: value ? [{ ...place, text: value }] : [],
@@ -131,7 +133,7 @@ function takeFence(field: WrittenField, lines: readonly Line[], start: number): 
   field.entries.push({
     file: field.file,
     line: lines[start]?.n ?? field.line,
-    text: sourceOf(lines.slice(start + 1, end)),
+    text: cleaned(sourceOf(lines.slice(start + 1, end))),
     exact: true,
   });
   field.lines = field.lines.concat(lines.slice(start, end + 1));

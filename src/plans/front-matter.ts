@@ -1,70 +1,17 @@
-// The YAML at the top of a Markdown file.
-import { refusal } from "./draft.ts";
-import type { Entry, Field } from "./field-values.ts";
-import { fieldNamed } from "./vocabulary.ts";
+// Parts the YAML at the top of a Markdown file from the rest.
 
-export interface FrontMatter {
-  id?: string;
-  title?: string;
-  fields: Field[];
-  /** The YAML of the keys that mean nothing to piroom. */
-  others: string;
-}
-
+/** The YAML starts with blank lines in place of its opening marks, so that its line numbers are the file's. */
 export function splitFrontMatter(text: string): { yaml?: string; markdown: string; firstLine: number } {
-  const [whole, yaml] =
-    /^\s*---[ \t]*\n((?:#.*\n|\s*\n)*[ \t]*["']?[\p{L}_][^\n]*[:：][\s\S]*?\n)[ \t]*(?:---|\.\.\.)[ \t]*(?:\n|$)/u.exec(
-      text,
-    ) ?? [];
-  if (whole === undefined || yaml === undefined) return { markdown: text, firstLine: 1 };
-  // Blank lines stand in for the opening marks, so that the YAML's line numbers are the file's.
-  const before = whole.slice(0, whole.indexOf(yaml)).replace(/[^\n]/g, "");
-  return { yaml: before + yaml, markdown: text.slice(whole.length), firstLine: whole.split("\n").length };
-}
-
-export async function readFrontMatter(yaml: string, file: string): Promise<FrontMatter> {
-  const { isMap, isNode, isScalar, isSeq, LineCounter, parseDocument } = await import("yaml");
-  const lineCounter = new LineCounter();
-  // Every value stays text: 01 is not 1, and 2.10 is not 2.1.
-  const document = parseDocument(yaml, { schema: "failsafe", lineCounter, prettyErrors: false });
-  const place = (offset = 0) => ({ file, line: lineCounter.linePos(offset).line });
-  const [error] = document.errors;
-  if (error || !isMap(document.contents)) {
-    throw refusal(
-      place(error?.pos[0]),
-      `the front matter is not valid YAML (${error?.message ?? "expected key: value"}). Put a space after each key's colon, and quotes around a value that holds : or #.`,
-    );
-  }
-  const found: FrontMatter = { fields: [], others: "" };
-  const pairs = document.contents.items;
-  pairs.forEach(({ key, value }, index) => {
-    const label = String(key).toLowerCase();
-    const start = key.range[0];
-    const source = yaml.slice(start, pairs[index + 1]?.key.range[0]);
-    const name = /^(?:needs|requires|after)$/.test(label) ? "blockers" : fieldNamed(label);
-    if (label === "id" || label === "title")
-      found[label] =
-        String(value ?? "")
-          .replace(/\s+/g, " ")
-          .trim() || undefined;
-    else if (!name || !/^(?:blockers|blocks|owns|verify|status|model|pipeline)$/.test(name)) found.others += source;
-    if (name) {
-      const edge = name === "blockers" || name === "blocks";
-      if (edge && /[\s,[]#\d/.test(source.replace(/"[^"]*"|'[^']*'/g, ""))) {
-        throw refusal(
-          place(start),
-          `YAML reads # as the start of a comment, which would lose this dependency. Put it in quotes.`,
-        );
-      }
-      const entries = (isSeq(value) ? value.items : value ? [value] : []).map((item): Entry => {
-        if (isScalar(item)) return { ...place(item.range?.[0]), text: String(item.value ?? "").trim(), exact: true };
-        throw refusal(
-          place(isNode(item) ? item.range?.[0] : start),
-          `${label} takes text or a list of texts. Put quotes around this value.`,
-        );
-      });
-      found.fields.push({ ...place(start), name, entries, prominent: true });
-    }
-  });
-  return found;
+  const opening = /^\s*---[ \t]*\n/.exec(text)?.[0] ?? "";
+  const closing = opening ? /^ {0,3}(?:---|\.\.\.)[ \t]*$\n?/m.exec(text.slice(opening.length)) : null;
+  const yaml = text.slice(opening.length, opening.length + (closing?.index ?? 0));
+  // Two rules around some Markdown are not front matter.
+  const firstEntry = /^[ \t]*[^#\s].*/m.exec(yaml)?.[0] ?? "";
+  if (!closing || !/^\s*[^\s*`>|-][^:：]*[:：]/.test(firstEntry)) return { markdown: text, firstLine: 1 };
+  const end = opening.length + yaml.length + closing[0].length;
+  return {
+    yaml: opening.replace(/[^\n]/g, "") + yaml,
+    markdown: text.slice(end),
+    firstLine: text.slice(0, end).split("\n").length,
+  };
 }

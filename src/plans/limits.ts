@@ -6,6 +6,8 @@ export const LIMITS = {
   ticketBytes: 256 * 1024,
   /** A spec, a file that holds many tickets, or a planning artifact. */
   documentBytes: 8 * 1024 * 1024,
+  /** Of a file of tickets or of evidence; a spec has no such limit. */
+  lines: 100_000,
   tickets: 5000,
   dependencies: 200_000,
   titleChars: 500,

@@ -1,6 +1,7 @@
 // Makes a graph of drafts: ids are checked, references matched, and cycles refused.
 import { waves } from "../../state/graph.ts";
 import type { TicketFields } from "../../state/run.ts";
+import { oneLine } from "../terminal/sanitize.ts";
 import { Directory } from "./directory.ts";
 import { at, type Draft, type Place, quoted, refusal } from "./draft.ts";
 import { LIMITS } from "./limits.ts";
@@ -30,11 +31,15 @@ export function link(
 
   const rows = (o.index ?? []).filter((row) => row.declares);
   for (const source of [...drafts, ...rows]) {
-    const draft = edges.has(source) ? source : directory.find(source.id);
+    const draft = edges.has(source)
+      ? source
+      : source.numbered
+        ? directory.find(source.id)
+        : directory.titled(source.title);
     if (!draft)
       throw refusal(
         source,
-        `the table lists ${quoted(source.id)}, but there is no such ticket. Add it, or remove the row.`,
+        `the table lists ${quoted(source.numbered ? source.id : source.title)}, but there is no such ticket. Add it, or remove the row.`,
       );
     if (source.declares) declaring.add(draft);
     for (const mention of source.mentions) {
@@ -93,7 +98,7 @@ export function link(
 
   const position = new Map(drafts.map((draft, index) => [draft, index]));
   const tickets = drafts.map((draft): PlannedTicket => {
-    const { id, title, ownership, verify, noTests, status, model, pipeline, file } = draft;
+    const { id, ownership, verify, noTests, status, model, pipeline, file } = draft;
     const blockers = [...(edges.get(draft)?.keys() ?? [])].sort(
       (a, b) => (position.get(a) ?? 0) - (position.get(b) ?? 0),
     );
@@ -102,7 +107,7 @@ export function link(
     const chosen = { ...(model && { model }), ...(pipeline && { pipeline }) };
     return {
       id,
-      title,
+      title: oneLine(draft.title) || id,
       blockers: blockers.map((blocker) => blocker.id),
       ownership,
       verify,

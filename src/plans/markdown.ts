@@ -1,6 +1,8 @@
 // Markdown as numbered lines that know what they are, so that every complaint can name its line.
 import { Lexer, type MarkedToken, type Token, Tokenizer } from "marked";
 import { Refusal } from "../../state/refusal.ts";
+import { sanitize } from "../terminal/sanitize.ts";
+import { LIMITS } from "./limits.ts";
 
 export interface Line {
   /** Its number in the file. */
@@ -24,7 +26,11 @@ type Rule = "def" | "code" | "blockquote" | "list" | "table" | "lheading";
 function lex(text: string, without: Rule[]): Token[] {
   const tokenizer = new Tokenizer();
   for (const rule of without) tokenizer[rule] = () => undefined;
-  return new Lexer({ gfm: true, tokenizer }).blockTokens(text, []);
+  const lexer = new Lexer({ gfm: true, tokenizer });
+  // In a list item marked looks for an underline from every line on, which takes quadratic time.
+  const underlined = tokenizer.lheading.bind(tokenizer);
+  tokenizer.lheading = (source) => (lexer.state.top ? underlined(source) : undefined);
+  return lexer.blockTokens(text, []);
 }
 
 export const CODE_SPAN = /(?<!`)(`{1,9})(?!`)(.+?)(?<!`)\1(?!`)/g;
@@ -36,9 +42,15 @@ const ITEM = /^\s*(?:[-*+]|(\d+)[.)])\s*(?:\[\s*([xX✓✔~/-]?)\s*\]\*?(?![([])
 const LOOSE_ITEM = /^\s*(?:-\[[ xX]?\]|[•·]\s)/;
 const TOO_DEEP = /^(?:[ \t]*(?:[-*+]|\d+[.)])[ \t]){40}|^[ \t]{400,}[-*+\d]/;
 
+/** Without what comes along with pasted text: terminal colours, and spaces that only look like spaces. */
+export const cleaned = (text: string) => sanitize(text.replaceAll("\r", "")).replace(/[\u00a0\u202f\u3000]/g, " ");
+
 /** `first` is the number of the text's first line in `file`. */
 export function linesOf(text: string, file: string, first = 1): Line[] {
-  const lines = text.split("\n").map((raw, index): Line => {
+  const raws = cleaned(text).split("\n");
+  if (raws.length > LIMITS.lines)
+    throw new Refusal(`${file}: has ${raws.length} lines, and the limit is ${LIMITS.lines}. Split it.`);
+  const lines = raws.map((raw, index): Line => {
     if (TOO_DEEP.test(raw)) throw new Refusal(`${file}:${first + index}: lists are nested too deeply. Flatten them.`);
     return { n: first + index, raw, text: "", level: 0, opens: false };
   });
@@ -61,9 +73,15 @@ export function linesOf(text: string, file: string, first = 1): Line[] {
       at += own.length;
     }
   };
+  // Chinese is often typed with no space after a heading's marks.
+  const typed = raws.join("\n").replace(/^ {0,3}#{1,6}(?=[\u3040-\u9fff])/gm, "$& ");
   // Indented text is more often loose typing than code, and a quoted field is still a field.
-  const typed = text.replace(/^( {0,3}#{1,6})(?=[\p{Lo}\u00a0\u3000])|^([ \t]*[-*+])[\u00a0\u3000]/gmu, "$1$2 ");
   walk(lex(typed, ["def", "code", "blockquote"]), 0, 0);
+  // A criterion may mean its no-break space, so the text itself stays as it was written.
+  text.split("\n").forEach((raw, index) => {
+    const line = lines[index];
+    if (line) line.raw = raw;
+  });
   return lines;
 }
 

@@ -2,6 +2,7 @@
 import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { leadWriter, pipelineNodes } from "../../state/pipeline.ts";
+import { Refusal } from "../../state/refusal.ts";
 import type { Ticket } from "../../state/run.ts";
 import type { SkillRole } from "../../state/settings.ts";
 import { PACKET_SECTIONS } from "../../state/tunables.ts";
@@ -74,9 +75,14 @@ export function methodParts(
 /** A file of the repository, unless an agent has made it a link to somewhere else. */
 function repositoryText(root: string, file: string): string {
   const path = join(root, file);
-  return existsSync(path) && isInside(root, path) && statSync(path).isFile()
-    ? readText(path, LIMITS.documentBytes)
-    : "";
+  if (!existsSync(path) || !isInside(root, path) || !statSync(path).isFile()) return "";
+  try {
+    return readText(path, LIMITS.documentBytes);
+  } catch (error) {
+    // One old ADR in another encoding must not stop every ticket.
+    if (error instanceof Refusal) return `[Left out: ${file} is too large or not UTF-8. Read it yourself.]`;
+    throw error;
+  }
 }
 
 function adrPieces(root: string): Piece[] {

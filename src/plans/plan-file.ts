@@ -7,7 +7,7 @@ import { namesBlockers } from "./labels.ts";
 import { refuseLargeTicket, refuseTooMany } from "./limits.ts";
 import { type Line, linesOf, sourceOf } from "./markdown.ts";
 import { type Span, ticketSpans } from "./plan-layout.ts";
-import { numberedTitle, shortTitle } from "./ticket-id.ts";
+import { numberedTitle, positionId, shortTitle } from "./ticket-id.ts";
 import { tableRows } from "./ticket-table.ts";
 
 export interface PlanFile {
@@ -76,7 +76,7 @@ function withIds(spans: Span[], file: string): (Span & { id: string })[] {
   const unnumbered = spans.every((span) => span.id === undefined);
   const allOnes = spans.every((span) => span.head.item?.number === "1" && span.id === "1");
   return spans.map((span, index) => {
-    const id = unnumbered || allOnes ? String(index + 1).padStart(allOnes ? 1 : 2, "0") : span.id;
+    const id = unnumbered ? positionId(index) : allOnes ? String(index + 1) : span.id;
     if (id === undefined)
       throw refusal({ file, line: span.head.n }, "this ticket has no number, and the others have. Number it.");
     return { ...span, id };

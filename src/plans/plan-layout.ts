@@ -54,7 +54,7 @@ export function ticketSpans(lines: Line[], hasTable: boolean): Span[] {
   const titleDeclares = title && ownLines(title).some((line) => !inItems.has(line) && namesBlockers(line));
   const oneTicket =
     title?.id || titleDeclares || lines.some((line) => line.heading && isTicketPart(line.text) && !namesField(line));
-  const ownedBySections = (item: Span) => ids.has(parentId(item.id));
+  const ownedBySections = (item: Span) => ids.has(parentId(item.id)) || /^\W*step\b/i.test(item.head.text);
   if (numbered && !listDeclares && boxesWithIds.every(ownedBySections)) return ticketsAmong(numbered);
   if (listDeclares || boxesWithIds.some((item) => parentId(item.id) !== title?.id)) {
     return withSubtasks(items.filter((item) => item.id && (isBox(item.head) || boxesWithIds.length === 0)));

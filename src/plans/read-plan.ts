@@ -22,7 +22,7 @@ import { linesOf } from "./markdown.ts";
 import { type PlanFile, readPlanFile } from "./plan-file.ts";
 import { readTaskmaster } from "./taskmaster.ts";
 import { readTicketFile } from "./ticket-file.ts";
-import { leadingId, slugOf } from "./ticket-id.ts";
+import { leadingId, namingOf, slugOf } from "./ticket-id.ts";
 import { tableRows } from "./ticket-table.ts";
 
 export type { PlannedTicket };
@@ -150,9 +150,8 @@ async function fromFolder(folder: string, sources: Sources): Promise<PlanFile> {
   const names = listFolder(folder);
   const files = names.filter(isTicketName);
   refuseTooMany(files.length, folder);
-  const prefixes = new Set(files.map((name) => leadingId(name, { anyPrefix: true })?.prefix));
-  const anyPrefix = files.length > 1 && prefixes.size === 1;
-  const numbered = files.filter((name) => leadingId(name, { anyPrefix }));
+  const naming = namingOf(files);
+  const numbered = files.filter((name) => leadingId(name, naming));
   const planFiles = names.filter((name) => PLAN_FILE.test(name));
   // Taskmaster writes task_001.md beside the tasks.json that counts.
   if (planFiles.length > 0 && (numbered.length === 0 || planFiles.includes("tasks.json"))) {
@@ -174,8 +173,8 @@ async function fromFolder(folder: string, sources: Sources): Promise<PlanFile> {
     const path = join(folder, name);
     if (!statSync(path).isFile()) continue;
     const [text, file] = [sources.read(path, LIMITS.ticketBytes), sources.name(path)];
-    const stranger = numbered.length > 0 && !leadingId(name, { anyPrefix });
-    const draft = stranger && text.trim() === "" ? undefined : await readTicketFile(text, file, { anyPrefix });
+    const stranger = numbered.length > 0 && !leadingId(name, naming);
+    const draft = stranger && text.trim() === "" ? undefined : await readTicketFile(text, file, naming);
     if (draft && (!stranger || draft.numbered || draft.declares)) plan.drafts.push(draft);
     else {
       plan.warnings.push(

@@ -10,14 +10,15 @@ const FILLER = new RegExp(
   "iu",
 );
 const JOINS = new RegExp(JOINER, "iu");
-const REMARK_END = new RegExp(`${JOINER}|[(（]|$`, "iu");
+const REMARK_END = new RegExp(`(?!^[a-zи])(?:${JOINER})|[(（]|$`, "iu");
 /** Nothing runs on from the reference before this. */
 const ENDS = new RegExp(String.raw`^[ \t"”'\]]*(?:$|[(（]|${JOINER})`, "iu");
+const CLAUSE = /^(?:which|whose|where|because|since|as|for|so|once|to)\s|^因为/;
 const DASH = /^[ \t]*(?:[—–:：.-]+[ \t]*)?/;
 const RANGE = /^\s*(?:[-–—~～]|\.{2,3}|…|to\b|through\b|thru\b|至|到)\s*/i;
 const PATH = /^(?:[^\s,;()]{0,300}[/\\])?([^\s,;()/\\]{1,255}\.(?:md|markdown))(?:#\S*)?/i;
 const ALL =
-  /^(?:(?:all|every(?:thing)?)(?: of)?(?: the)? (previous|prior|preceding|earlier|above|other)s?(?: (?:tickets?|tasks?|issues?|slices?|ones))?|(?:以上|之前|前面)的?(?:所有|全部)(?:任务|工单)?|所有(?:前置|之前的?|前面的?)(?:任务|工单)?|все предыдущие(?: \p{L}+)?)/iu;
+  /^(?:(?:all|every(?:thing)?)(?: of)?(?: the)? (previous|prior|preceding|earlier|above|other)s?(?: (?:tickets?|tasks?|issues?|slices?|ones))?|(?:以上|之前|前面)的?(?:所有|全部)(?:任务|工单)?|所有(?:前置|之前的?|前面的?)(?:任务|工单)?|все предыдущие(?: [а-я]+)?)/i;
 
 export interface Reading {
   tickets: Draft[];
@@ -81,11 +82,14 @@ function scan(text: string, context: Context): { found: Found[]; remarks: string
       continue;
     }
     const runsOn = result.found.length > 0 && !JOINS.test(filler);
-    context.inRemark ||= runsOn || (result.found.length > 0 && /[.。\n]/.test(filler));
-    const found = runsOn && !directory.idAt(rest) ? undefined : referenceAt(rest, context);
+    // In `01 — apart from 02 and 03`, 03 goes with 02.
+    const inList =
+      context.inRemark && !/[;；.。\n]/.test(filler) && /\s(?:#|T|0)\d+\s*$/.test(result.remarks.at(-1) ?? "");
+    context.inRemark ||= runsOn || (result.found.length > 0 && (/[.。\n]/.test(filler) || CLAUSE.test(rest)));
+    const found = inList || (runsOn && !directory.idAt(rest)) ? undefined : referenceAt(rest, context);
     const length = found?.length ?? 1 + rest.slice(1).search(REMARK_END);
     if (found) result.found.push(found);
-    else if (context.inRemark) result.remarks.push(rest.slice(0, length));
+    else if (context.inRemark) result.remarks.push(` ${rest.slice(0, length)}`);
     else throw unknown(context, rest.slice(0, length));
     context.inRemark = !found || mention.loose === true;
     rest = rest.slice(length);
@@ -98,7 +102,8 @@ function referenceAt(text: string, context: Context): Found | undefined {
   const exact = directory.byId.get(word);
   const title = directory.titleAt(text);
   if (title && !(exact && title.length <= word.length)) return one(context, title, text);
-  if (exact && !inRemark && ENDS.test(text.slice(word.length))) return { tickets: [exact], length: word.length };
+  if (exact && !inRemark && (ENDS.test(text.slice(word.length)) || /\d-\d/.test(word)))
+    return { tickets: [exact], length: word.length };
 
   const [path, name = ""] = PATH.exec(text) ?? [];
   if (path) {
@@ -163,14 +168,16 @@ function byId(text: string, id: FoundId, context: Context): Found | undefined {
     return referenceAfter(text, length - next.length, context);
   }
   if (!inRemark) return one(context, id, text);
-  const quantity = !id.marked && !next && !ENDS.test(after) && DASH.exec(after)?.[0].trim() === "";
-  if (quantity && directory.byId.has(id.written) && !mention.loose) {
+  // `2 screens share it` and `02 can run beside it` are sentences.
+  const inSentence =
+    !next && !ENDS.test(after) && DASH.exec(after)?.[0].trim() === "" && (!id.marked || /^ \p{Ll}/u.test(after));
+  if (inSentence && !id.marked && directory.byId.has(id.written) && !mention.loose) {
     throw refusal(
       mention,
       `${quoted(text)} may name ticket ${id.written} or be part of a reason. Put reasons in brackets.`,
     );
   }
-  return quantity || (id.tickets.length === 0 && (id.foreign || (mention.loose && !id.marked)))
+  return inSentence || (id.tickets.length === 0 && (id.foreign || (mention.loose && !id.marked)))
     ? undefined
     : one(context, id, text);
 }
@@ -204,12 +211,14 @@ function unknown({ directory, mention }: Context, written: string): Error {
 
 /** A link to a Markdown file stands for that file; any other, for its text. */
 function withoutLinks(directory: Directory, text: string): string {
-  return text.replace(/\[([^[\]]*)\]\(<?((?:[^()<>]|\([^()]*\))*)>?\)/g, (_, label: string, target: string) => {
-    const name = (target.split("#")[0]?.split("/").at(-1) ?? "").replaceAll("%20", " ");
-    const [ticket, another] = directory.inFile(name);
-    if (ticket && !another) return ticket.id;
-    return MARKDOWN.test(name) && !target.includes("#") && !/%[\dA-F]{2}/.test(name) ? name : label;
-  });
+  return text
+    .replace(/\[\[([^[\]|]*)\|[^[\]]*\]\]/g, "$1")
+    .replace(/\[([^[\]]*)\]\(<?((?:[^()<>]|\([^()]*\))*)>?\)/g, (_, label: string, target: string) => {
+      const name = (target.split("#")[0]?.split("/").at(-1) ?? "").replaceAll("%20", " ");
+      const [ticket, another] = directory.inFile(name);
+      if (ticket && !another) return ticket.id;
+      return MARKDOWN.test(name) && !target.includes("#") && !/%[\dA-F]{2}/.test(name) ? name : label;
+    });
 }
 
 function bracketLength(text: string): number | undefined {

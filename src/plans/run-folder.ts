@@ -32,17 +32,18 @@ export async function writeSpec(dir: string, text: string): Promise<string> {
   return digest(text.trimEnd());
 }
 
+function ticketFolders(dir: string): { folder: string; next: string; former: string } {
+  const folder = join(dir, TICKETS_FOLDER);
+  return { folder, next: `${folder}.next`, former: `${folder}.former` };
+}
+
 /** Replaces the folder's tickets, and its spec if one is given. */
 export async function writePlan(
   dir: string,
   plan: { spec?: { text: string }; tickets: readonly (TicketFields & { body: string })[] },
 ): Promise<StoredPlan> {
   await inTurn(dir, async () => {
-    const [folder, next, former] = ["", ".next", ".former"].map((end) => join(dir, TICKETS_FOLDER + end)) as [
-      string,
-      string,
-      string,
-    ];
+    const { folder, next, former } = ticketFolders(dir);
     await rm(next, { recursive: true, force: true });
     await mkdir(next, { recursive: true, mode: 0o700 });
     const limit = pLimit(16);
@@ -74,7 +75,9 @@ const remembered = new Map<string, { files: Map<string, Seen>; plan: StoredPlan 
 export function readStoredPlan(dir: string): Promise<StoredPlan> {
   return inTurn(dir, async () => {
     const before = remembered.get(dir);
-    const folder = join(dir, TICKETS_FOLDER);
+    const { folder, former } = ticketFolders(dir);
+    // A crash came in the middle of `writePlan`, so the plan before it still counts.
+    if (!existsSync(folder) && existsSync(former)) await rename(former, folder);
     const names = existsSync(folder) ? listFolder(folder).filter(isTicketName) : [];
     refuseTooMany(names.length, folder);
     const files = new Map<string, Seen>();

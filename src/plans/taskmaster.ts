@@ -1,5 +1,6 @@
 // Reads Taskmaster's tasks.json: `{tasks}`, or the same under one or more tags.
 import { messageOf } from "../../state/refusal.ts";
+import { sanitize } from "../terminal/sanitize.ts";
 import { type Draft, newDraft, type Place, refusal } from "./draft.ts";
 import { applyFields } from "./field-values.ts";
 import { refuseLargeTicket, refuseTooMany } from "./limits.ts";
@@ -11,7 +12,7 @@ const isObject = (value: unknown): value is Json =>
   typeof value === "object" && value !== null && !Array.isArray(value);
 const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : value == null ? [] : [value]);
 const textOf = (value: unknown) =>
-  (typeof value === "object" && value ? JSON.stringify(value) : String(value ?? "")).replace(/\r\n?/g, "\n").trim();
+  sanitize(typeof value === "object" && value ? JSON.stringify(value) : String(value ?? "")).trim();
 
 export function readTaskmaster(text: string, file: string): { drafts: Draft[]; warnings: string[] } {
   const json = parse(text, file);

@@ -3,22 +3,17 @@ import { basename } from "node:path";
 import { type Draft, newDraft, refusal } from "./draft.ts";
 import { readFields } from "./fields.ts";
 import { MARKDOWN } from "./file-names.ts";
-import { readFrontMatter, splitFrontMatter } from "./front-matter.ts";
+import { splitFrontMatter } from "./front-matter.ts";
 import { namesField } from "./labels.ts";
 import { linesOf } from "./markdown.ts";
 import { withoutEvidence } from "./ticket-form.ts";
-import { idKey, leadingId, type Named, numberedTitle, slugOf } from "./ticket-id.ts";
+import { idKey, leadingId, type Named, type Naming, numberedTitle, slugOf } from "./ticket-id.ts";
 import { isPartHeading } from "./vocabulary.ts";
 
-/** `numbered`: the ticket has an id of its own, and is not just named after its file. */
-export async function readTicketFile(
-  text: string,
-  file: string,
-  o: { anyPrefix?: boolean } = {},
-): Promise<Draft & { numbered: boolean }> {
+export async function readTicketFile(text: string, file: string, naming: Naming = {}): Promise<Draft> {
   if (text.trim() === "") throw refusal({ file, line: 1 }, "is empty. Give the ticket a title, or remove the file.");
   const { yaml, markdown, firstLine } = splitFrontMatter(withoutEvidence(text));
-  const front = yaml === undefined ? undefined : await readFrontMatter(yaml, file);
+  const front = yaml === undefined ? undefined : (await import("./yaml-fields.ts")).readFrontMatter(yaml, file);
   const lines = linesOf(markdown, file, firstLine);
   const name = basename(file);
   const stem = name.replace(MARKDOWN, "");
@@ -30,7 +25,7 @@ export async function readTicketFile(
   const inOwnForm = ownId !== undefined && !front && (stem === ownId || stem.startsWith(`${ownId}-`));
 
   const inFront = front?.id === undefined ? undefined : wholeId(front.id);
-  const inName = leadingId(stem, { anyPrefix: o.anyPrefix || inFront?.prefix !== undefined });
+  const inName = leadingId(stem, { ...naming, anyPrefix: naming.anyPrefix || inFront?.prefix !== undefined });
   const inTitle = numberedTitle(written) ?? sameId(written, inName);
   const named: Named | undefined = inOwnForm ? { id: ownId } : (inName ?? inFront ?? inTitle);
   const fromName = (inName?.rest ?? stem).replace(/[-_]+/g, " ").trim();
@@ -39,6 +34,8 @@ export async function readTicketFile(
   const draft = newDraft({ file, line: heading?.n ?? 1 }, named?.id ?? slugOf(stem, 24), title);
   draft.prefix = named?.prefix;
   draft.aliases.push(name);
+  // `TASK-M0-45`, where the id is M0-45.
+  if (inName && naming.twoNumbers) draft.aliases.push(`${stem.slice(0, stem.length - inName.rest.length)}.md`);
   for (const other of inOwnForm ? [] : [inFront, inTitle])
     if (other) draft.aliases.push((other.prefix ?? "") + other.id);
   const isTitle = heading && (!front?.title || heading.text.includes(title));

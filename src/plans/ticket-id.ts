@@ -11,14 +11,36 @@ export interface Named {
 }
 
 const HEAD = new RegExp(
-  String.raw`^[^\p{L}\p{N}]{0,6}(?:(?:${TICKET_WORD})[\s_-]*#?|([a-z]{1,12})([-_]?))?(${NUMBER})(?![a-z\d])(.*)$`,
+  String.raw`^[^\p{L}\p{N}]{0,6}(?:(?:${TICKET_WORD})[\s_-]*#?)?(?:([a-z]{1,12})([-_]?))?(${NUMBER})(?![a-z\d])(.*)$`,
   "isu",
 );
 
+/** How a folder names its tickets, which no single name shows. */
+export interface Naming {
+  /** Any word before the number is a prefix, as in `slice-1` and `slice-2`. */
+  anyPrefix?: boolean;
+  /** Ids have two numbers, as in `1-1-login` and `1-2-logout`. */
+  twoNumbers?: boolean;
+}
+
+export function namingOf(names: readonly string[]): Naming {
+  const ids = names.map((name) => leadingId(name, { anyPrefix: true }));
+  const numbered = ids.flatMap((id) => id ?? []);
+  const repeats = new Set(numbered.map(({ id }) => id)).size < numbered.length;
+  return {
+    anyPrefix: names.length > 1 && new Set(ids.map((id) => id?.prefix)).size === 1,
+    twoNumbers: repeats && numbered.every(({ rest }) => SECOND_NUMBER.test(rest)),
+  };
+}
+
+const SECOND_NUMBER = /^-\d+(?![a-z\d])/i;
+
 /** The id at the start of a file name, a heading or a list item, and what follows it. */
-export function leadingId(text: string, o: { anyPrefix?: boolean } = {}): (Named & { rest: string }) | undefined {
-  const [, prefix, joint, number, rest = ""] = HEAD.exec(text) ?? [];
-  if (number === undefined || /^\d{4}-\d\d-\d\d/.test(text)) return undefined;
+export function leadingId(text: string, o: Naming = {}): (Named & { rest: string }) | undefined {
+  const [, prefix, joint, first, after = ""] = HEAD.exec(text) ?? [];
+  if (first === undefined || /^\d{4}-\d\d-\d\d/.test(text)) return undefined;
+  const second = (o.twoNumbers && SECOND_NUMBER.exec(after)?.[0]) || "";
+  const [number, rest] = [first + second, after.slice(second.length)];
   if (!prefix) return { id: number, rest };
   // `oauth2` and `add-2-factor` are words.
   if (!o.anyPrefix && prefix !== prefix.toUpperCase() && prefix !== "t") return undefined;
@@ -41,6 +63,9 @@ export const idKey = (id: string) =>
     .toLowerCase()
     .replace(/(?<=^[a-z]+)[-_](?=\d)/, "")
     .replace(/(?<!\d)0+(?=\d)/g, "");
+
+/** The id of a ticket that has none but its place among the others. */
+export const positionId = (index: number) => String(index + 1).padStart(2, "0");
 
 /** Number order, without the start-up cost of a collator. */
 export const sortKey = (id: string) => id.toLowerCase().replace(/\d+/g, (digits) => digits.padStart(20, "0"));

@@ -3,7 +3,7 @@ import { type Draft, newDraft, type Place, refusal } from "./draft.ts";
 import { applyFields } from "./field-values.ts";
 import { refuseTooMany } from "./limits.ts";
 import { type Line, nameKey, plain, startsTable } from "./markdown.ts";
-import { leadingId, shortTitle } from "./ticket-id.ts";
+import { leadingId, positionId, shortTitle } from "./ticket-id.ts";
 import { fieldNamed } from "./vocabulary.ts";
 
 const ID_COLUMN = /^(?:|id|no|nr|num|number|(?:ticket|task|issue)(?:id)?|编号|序号)$/;
@@ -13,42 +13,51 @@ const unlinked = (cell = "") => cell.replace(/\[([^[\]]*)\]\([^()]*\)/g, "$1");
 const titleColumn = (header: string[]) =>
   header.findIndex((label, column) => column > 0 && TITLE_COLUMN.test(nameKey(label)));
 
-/** From each table that starts with a column of ids, and has one of titles or blockers. */
+/** From each table that has a column of blockers, or one of ids and one of titles. */
 export function tableRows(lines: readonly Line[], file: string): Draft[] {
   const drafts: Draft[] = [];
-  let header: string[] | undefined;
-  let hasIds = false;
-  lines.forEach(({ cells, n }, index) => {
-    if (!cells?.some(Boolean)) return;
-    if (startsTable(lines, index)) {
-      const listsTickets = titleColumn(cells) > 0 || cells.some((label) => fieldNamed(label) === "blockers");
-      header = listsTickets && ID_COLUMN.test(nameKey(cells[0] ?? "")) ? cells : undefined;
-      hasIds = false;
-    } else if (header) {
-      const draft = rowDraft(header, cells, { file, line: n });
-      // A row of one cell, such as `Phase 2`, only divides the table.
-      if (!draft && hasIds && cells.filter(Boolean).length > 1)
-        throw refusal({ file, line: n }, "this row has no id, and the others have. Number it.");
-      if (draft) drafts.push(draft);
-      hasIds ||= draft !== undefined;
+  lines.forEach(({ cells: header }, index) => {
+    if (!header || !startsTable(lines, index) || fieldNamed(header[0] ?? "")) return;
+    const hasIds = ID_COLUMN.test(nameKey(header[0] ?? "")) && titleColumn(header) > 0;
+    if (!hasIds && !header.some((label) => fieldNamed(label) === "blockers")) return;
+    const rows: { cells: string[]; place: Place; named: ReturnType<typeof leadingId> }[] = [];
+    for (let next = index + 2, row = lines[next]; row?.cells; row = lines[++next]) {
+      const { cells } = row;
+      const named = leadingId(plain(unlinked(cells[0])));
+      // A row of one bold cell, such as `**Phase 2**`, only divides the table.
+      const divides = !named && !cells.slice(1).some(Boolean) && !/^[^*]/.test(cells[0] ?? "");
+      if (!divides) rows.push({ cells, place: { file, line: row.n }, named });
+    }
+    refuseTooMany(drafts.length + rows.length, file);
+    const numbered = rows.some((row) => row.named);
+    if (!numbered && (rows.length < 2 || !header.some((label) => fieldNamed(label) === "blockers"))) return;
+    for (const { cells, place, named } of rows) {
+      if (numbered && !named) throw refusal(place, "this row has no id, and the others have. Number it.");
+      const draft = newDraft(place, named?.id ?? positionId(drafts.length), "");
+      const firstCell = named ? named.rest.replace(/^[\s.:—–-]+/, "") : unlinked(cells[0]);
+      drafts.push(filled({ ...draft, prefix: named?.prefix, numbered }, header, cells, firstCell));
     }
   });
-  refuseTooMany(drafts.length, file);
   return drafts;
 }
 
-function rowDraft(header: string[], cells: string[], place: Place): Draft | undefined {
-  const named = leadingId(plain(unlinked(cells[0])));
-  if (!named) return undefined;
-  const written = unlinked(cells[titleColumn(header)]) || named.rest.replace(/^[\s.:—–-]+/, "");
-  const draft = { ...newDraft(place, named.id, shortTitle(written) || named.id), prefix: named.prefix };
+function filled(draft: Draft, header: string[], cells: string[], firstCell: string): Draft {
+  const place = { file: draft.file, line: draft.line };
+  const titled = firstCell
+    ? 0
+    : titleColumn(header) > 0
+      ? titleColumn(header)
+      : header.findIndex((label, column) => column > 0 && !fieldNamed(label));
+  const written = firstCell || unlinked(cells[titled]);
+  draft.title = shortTitle(written) || draft.id;
   const fields = header.flatMap((label, column) => {
     const name = fieldNamed(label);
     const entries = [{ ...place, text: (cells[column] ?? "").replace(/<br ?\/?>/g, ", ") }];
     return name ? [{ ...place, name, entries, prominent: true, column }] : [];
   });
-  const taken = new Set([0, ...applyFields(draft, fields).map((field) => field.column)]);
-  if (draft.title === written.replaceAll("**", "")) taken.add(titleColumn(header));
+  const taken = new Set(applyFields(draft, fields).map((field) => field.column));
+  if (draft.title === written.replaceAll("**", "")) taken.add(titled);
+  if (titled !== 0) taken.add(0);
   const rest = header.flatMap((label, column) =>
     taken.has(column) || !cells[column] ? [] : [`**${plain(label)}:** ${cells[column]}`],
   );

@@ -28,7 +28,7 @@ const STATUSES: Record<TicketStatus, string> = {
     открыт открыта вработе pendiente offen`,
   done: `done closed resolved complete completed finished fixed merged shipped implemented accepted 完成 已完成 已解决 已关闭 完了
     완료 готово выполнено сделано закрыт закрыта hecho completado concluído terminé erledigt fertig`,
-  wontfix: `wontfix wontdo cancelled canceled dropped rejected obsolete superseded duplicate abandoned notplanned 已取消 取消
+  wontfix: `wontfix wontdo cancelled canceled dropped rejected obsolete superseded duplicate abandoned skipped notplanned 已取消 取消
     不做 不修复 отменено`,
   "ready-for-human": "readyforhuman needshuman human manual hitl 需人工 人工处理",
   "needs-info": "needsinfo needinfo needsinformation needsclarification onhold deferred postponed 待补充 需要信息 暂缓",
@@ -70,7 +70,7 @@ export function statusNamed(value: string): TicketStatus | undefined {
 
 /** A value that says "nothing", perhaps with a remark after it. "None of the tests…" is not one. */
 export const NONE =
-  /^(?:(?:none|nothing|nil|null|n\/a|no(?: (?:known |hard )?(?:blockers?|dependenc(?:y|ies)|deps|tickets?|one))?|not blocked|(?:can|ready to) start(?: immediately| now| at once)?|无(?:依赖|阻塞|前置)?|無|没有|暂无|可立即开始|なし|없음|нет|ничего|ничем|ningun[oa]|nenhuma?|nada|aucune?|rien|keine|nichts|nessun[oa])(?: yet| needed| required)?(?!-\p{L})(?= *(?:$|\n|[^\p{L}\p{N}\s]))|[-–—~∅/]+$|\[ *\]$)/iu;
+  /^(?:(?:none|nothing|nil|null|n\/a|no(?: (?:known |hard )?(?:blockers?|dependenc(?:y|ies)|deps|tickets?|one))?|not blocked|(?:can|ready to) start(?: immediately| now| at once)?|无(?:依赖|阻塞|前置)?|無|没有|暂无|可立即开始|なし|없음|нет|ничего|ничем|ningun[oa]|nenhuma?|nada|aucune?|rien|keine|nichts|nessun[oa])(?: yet| needed| required)?(?!-\w)(?= *(?:$|[\n!-/:-@[-`{-~\u2010-\u2bff\u3001-\u303f\uff01-\uff0f\uff1a-\uff1f]))|[-–—~∅/]+$|\[ *\]$)/iu;
 
 export const CRITERIA = /acceptance|criteria|done when|definition of done|验收|驗收|完成标准|受け入れ|критери/i;
 
@@ -99,7 +99,7 @@ export const SEAMS =
   /\bseams?\b|\btest(?:ing)? (?:decisions|strategy|plan|approach|boundaries)|接缝|接縫|测试(?:决策|策略|方案|计划|边界|切面|入口|缝)|測試(?:決策|策略)/i;
 
 /** What stands between two references, as the source of a regular expression. */
-export const JOINER = String.raw`[,;，；、&+/|→\n。]|\.(?=\s|$)|(?<![\p{L}\p{N}])(?:and|or|then|plus|also|и|und|et|y)(?![\p{L}\p{N}])|以及|[和与及]`;
+export const JOINER = String.raw`[,;，；、&+/|→\n。]|\.(?=\s|$)|(?<![^\s,)])(?:and|or|then|plus|also|и|und|et|y)(?=\s)|以及|[和与及]`;
 
 /** Programs whose arguments may be plain words, as in `npm run lint`. */
 export const RUNNER =

@@ -62,6 +62,7 @@ test.each(["../other/**", "/etc/passwd", "C:\\src\\a.ts"])("owning %s is refused
 test.each([
   ["**Verify:** npm test -- coupon", ["npm test -- coupon"]],
   ["Verify: CI=1 make a_b_c && ls *.md | grep x", ["CI=1 make a_b_c && ls *.md | grep x"]],
+  ["Verify:\u00a0\x1b[32mnpm\u00a0test\x1b[0m\0", ["npm test"]],
   ["Verify: `npm test`, `npm run lint`", ["npm test", "npm run lint"]],
   ["Verify: `npm test` (all green)", ["npm test"]],
   ["**Verify:**\n- `npm test`\n- `go vet ./...`", ["npm test", "go vet ./..."]],
@@ -105,6 +106,13 @@ test("a model and a pipeline are fields, but a data model is text", async () => 
     const ticket = await read(text);
     expect([ticket.model, ticket.body]).toEqual([undefined, text]);
   }
+});
+
+test("the text keeps the spaces that it was written with", async () => {
+  expect(await read("Status:\u00a0done\n\n- [ ] shows 1\u202f000\u00a0€")).toMatchObject({
+    status: "done",
+    body: "- [ ] shows 1\u202f000\u00a0€",
+  });
 });
 
 test("front matter gives ids as written, and keeps its other keys", async () => {

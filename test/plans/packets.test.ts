@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, symlinkSync } from "node:fs";
+import { readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
@@ -109,7 +109,9 @@ describe("a ticket's packet", () => {
       "../secret.md": "hunter2",
     });
     symlinkSync(join(o.checkout, "../secret.md"), join(o.checkout, "docs/adr/3-link.md"));
+    writeFileSync(join(o.checkout, "docs/adr/4-old.md"), Buffer.from("café", "latin1"));
     const packet = await ticketPacket(o);
+    expect(packet.text).toContain("[Left out: docs/adr/4-old.md");
     expect(names(packet)).toEqual([
       "intro",
       "skill piroom-implement",

@@ -45,6 +45,9 @@ describe("a folder", () => {
     [{ "T001-a.md": "# A", "T002-b.md": "Depends on: 1" }, "T001; T002<T001"],
     [{ "task-1 - A.md": "---\nid: SHOP-1\n---", "task-1.2 - B.md": "---\ndependencies:\n  - SHOP-1\n---" }, "1; 1.2<1"],
     [{ "API-1.md": "# A", "UI-1.md": "Blocked by: API-1" }, "API-1; UI-1<API-1"],
+    [{ "1-1-login.md": "# A", "1-2-logout.md": "Depends on: 1-1 — login" }, "1-1; 1-2<1-1"],
+    [{ "TASK-M0-4.md": "# A", "TASK-M0-5-b.md": "- **Depends on:** TASK-M0-4" }, "M0-4; M0-5<M0-4"],
+    [{ "sub-1-a.md": "# A", "sub-2-b.md": "Depends on: docs/sub-1-a.md" }, "1; 2<1"],
     [{ "03a-x.md": "# A", "03b-y.md": "Blocked by: 3a" }, "03a; 03b<03a"],
     [
       { "oauth2-login.md": "# Login", "add-2-factor.md": "# 2FA\nBlocked by: oauth2-login" },
@@ -131,6 +134,33 @@ describe("one file", () => {
     ["a list that Markdown numbers", "1. [ ] A\n1. [ ] B\n1. [ ] C", "1; 2<1; 3<2"],
     ["boxes with no numbers", "# To do\n\n- [ ] A\n-[ ] B\n- [] C", "01; 02<01; 03<02"],
     ["a table", "| ID | Title | Depends on |\n|---|---|---|\n| 1 | A | - |\n| 2 | B | 1 |\n| 3 | C | |", "1; 2<1; 3"],
+    [
+      "a table with other words",
+      "| Nº | Tarea | Depende de |\n|-|-|-|\n| 1 | A | |\n| **Fase 2** | | |\n| 2 | B | 1 |",
+      "1; 2<1",
+    ],
+    ["a table with no ids", "| Task | Depends on |\n|-|-|\n| Money | |\n| Tax | Money |", "01; 02<01"],
+    [
+      "a table of titles above sections",
+      "| Task | Depends on |\n|-|-|\n| C | A |\n| B | |\n\n## 1. A\n## 2. B\n## 3. C",
+      "1; 2; 3<1",
+    ],
+    ["headings with no space", "##任务一\n依赖：无\n##任务二\n依赖：任务一", "01; 02<01"],
+    [
+      "parts of one rank with their ticket",
+      "## 1. A\n## Acceptance criteria\n- [ ] x\n## 2. B\n## 3. C\n## Blocked by\n1",
+      "1; 2; 3<1",
+    ],
+    [
+      "boxes with bold ids",
+      "- [ ] **Task 1:** A\n- [ ] **Task 2:** B\n- [ ] **Task 3:** C\n  - **Depends on:** T1",
+      "1; 2; 3<1",
+    ],
+    [
+      "tasks with steps",
+      "# Plan\n### Task 1: A\n- [ ] **Step 1: x**\n- [ ] **Step 2: y**\n### Task 2: B\n- [ ] **Step 1: z**",
+      "1; 2<1",
+    ],
     ["a table in Chinese", "| 编号 | 任务 | 依赖 |\n|---|---|---|\n| 01 | 甲 | 无 |\n| 02 | 乙 | 01 |", "01; 02<01"],
     [
       "a table above sections",
@@ -228,6 +258,7 @@ describe("is refused", () => {
     ["a huge ticket", { "01-a.md": "x".repeat(300_000) }, /the limit is 256 KB/],
     ["a huge spec", { "01-a.md": "# A", "spec.md": "x".repeat(9_000_000) }, /the limit is 8,192 KB/],
     ["too many tickets", { "tasks.md": many }, /5001 tickets, and the limit is 5000/],
+    ["endless lines", { "tasks.md": "- [ ] a\n".repeat(200_000) }, /200001 lines, and the limit is 100000/],
     ["endless nesting", { "01-a.md": "- ".repeat(20_000) }, /nested too deeply/],
   ])("%s", async (_, files, message) => {
     const reading = planOf(files);

@@ -60,6 +60,12 @@ test.each([
   ["02-part", "02"],
   ["[the search](./02-part.md), [#1](https://example.com/issues/1)", "01 02"],
   ["[[02-part]]", "02"],
+  ["[[02-part|SHOP-9]]: search comes first", "02"],
+  ["Task 1, which exports the type from `src/money.ts`:", "01"],
+  ["01. 02 can run beside it.", "01"],
+  ["01 — independent of 02 and 03; 05", "01 05"],
+  ["01\n\n## Prerequisites\n\n- Node 20\n- 2 databases\n- #3", "01 03"],
+  ["01\n**Blocking:** Yes", "01"],
   ["07", "07"],
   ["None — can run beside 1", ""],
   ["None (01 is nice to have)", ""],
@@ -144,14 +150,15 @@ test("a number that may be a ticket or a quantity is refused", async () => {
   await expect(planOf(files)).rejects.toThrow("Put reasons in brackets");
 });
 
-test.each(["**Blocked by:** 01 — best after 02 lands", "**Blocked by:** 01\n\nThis also depends on #2, really."])(
-  "a ticket that is only spoken of, as in %j, is a warning",
-  async (written) => {
-    const plan = await withSixth(written);
-    expect(plan.tickets[5].blockers).toEqual(["01"]);
-    expect(plan.warnings).toEqual([expect.stringMatching(/^issues\/06-last\.md:\d: .*02/)]);
-  },
-);
+test.each([
+  "**Blocked by:** 01 — best after 02 lands",
+  "Blocked by: 01\nStatus: blocked by 2",
+  "**Blocked by:** 01\n\nThis also depends on #2, really.",
+])("a ticket that is only spoken of, as in %j, is a warning", async (written) => {
+  const plan = await withSixth(written);
+  expect(plan.tickets[5].blockers).toEqual(["01"]);
+  expect(plan.warnings).toEqual([expect.stringMatching(/^issues\/06-last\.md:\d: .*02/)]);
+});
 
 test("reasons stay in the ticket's text, and so does prose under the field", async () => {
   const plan = await withSixth("**Blocked by:** 03 (needs the grid)\nA shopper sees a receipt.");

@@ -1,4 +1,4 @@
-import { appendFileSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { appendFileSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
@@ -153,6 +153,12 @@ test("writing again leaves no ticket of the former plan, and keeps the spec", as
   const again = await writePlan(dir, { tickets: [planned("01", { title: "Renamed" })] });
   expect(again).toMatchObject({ specDigest: plan.specDigest, tickets: [{ file: "issues/01-renamed.md" }] });
   expect(readdirSync(dir).sort()).toEqual(["issues", "spec.md"]);
+});
+
+test("a crash in the middle of writing leaves the former plan", async () => {
+  const { dir, plan } = await stored();
+  renameSync(join(dir, "issues"), join(dir, "issues.former"));
+  expect(await readStoredPlan(dir)).toEqual(plan);
 });
 
 test("edits are noticed, however quick or small, and an unchanged plan is the same object", async () => {
