@@ -80,7 +80,8 @@ export function diffParts(patch: string, files: readonly FileChange[] = []): Par
     const hunk = HUNK.exec(line);
     if (hunk) {
       [oldLeft, next, newLeft] = [Number(hunk[1] ?? 1), Number(hunk[2]), Number(hunk[3] ?? 1)];
-      if (next > 1) parts.push(prose(muted(`${spaces(NUMBER_WIDTH - 1)}…   ${expandTabs(reveal(hunk[4] ?? ""))}`)));
+      if (next > 1 && (hunk[4] || !inHeader))
+        parts.push(prose(muted(`${spaces(NUMBER_WIDTH - 1)}…   ${expandTabs(reveal(hunk[4] ?? ""))}`)));
       inHeader = false;
     } else if (line.startsWith("diff --git ") || (line.startsWith("--- ") && !inHeader)) {
       file = fileName(lines, index);

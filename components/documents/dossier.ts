@@ -82,7 +82,7 @@ export function dossierParts(decision: Decision, dossier: Dossier, run: Run): Pa
     { ...prose(strong(oneLine(decision.title))), section: { name: "Decision" } },
     ...decisionParts(decision),
     ...section("Gates", evidenceParts(evidence)),
-    ...(since.length > 0 ? [GAP, heading("Since you last looked", { note: attention("what changed") }), ...since] : []),
+    ...(since.length > 0 ? [GAP, heading("Changed since you last looked"), ...since] : []),
     ...(schedule ? scheduleParts(schedule, run) : []),
     ...changes,
     ...texts,

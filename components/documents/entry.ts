@@ -3,7 +3,7 @@ import { clip, expandTabs, spread, wrap } from "../../src/terminal/lines.ts";
 import type { Block } from "../../src/terminal/pager.ts";
 import { oneLine, reveal, sanitize } from "../../src/terminal/sanitize.ts";
 import { accent, attention, bad, good, italic, muted, plain, strong } from "../../src/terminal/style.ts";
-import { formatDuration } from "../../state/amounts.ts";
+import { formatCount, formatDuration } from "../../state/amounts.ts";
 import type { Entry } from "../../state/transcript.ts";
 import { changeSize, diffStyle } from "./diff.ts";
 import { verbatim } from "./part.ts";
@@ -58,7 +58,8 @@ function toolBlocks(entry: Of<"tool">, open: boolean): EntryBlock[] {
 
 function foldedBlocks({ id, text }: Entry, name: string, open: boolean): EntryBlock[] {
   if (open) return [{ folds: id, text: name, rows: () => [muted(`▾ ${name}`)] }, ...paragraphs(text, " ", muted)];
-  return [{ folds: id, text, rows: (width) => [clip(muted(`▸ ${name} ${italic(preview(text))}`), width)] }];
+  const gist = () => (name === "packet" ? formatCount(text.split("\n").length, "line") : italic(preview(text)));
+  return [{ folds: id, text, rows: (width) => [clip(muted(`▸ ${name} ${gist()}`), width)] }];
 }
 
 /** A model's text is not made here: it streams, through a `MarkdownFlow`. */

@@ -20,13 +20,18 @@ function keyRow(keymap: Keymap | undefined, keys: [Action, string | undefined][]
   return [joinFitting(hints, HINT_GAP, width)];
 }
 
-function acceptanceRows({ ticket, work }: Found, width: number, roomy: boolean): string[] {
+function acceptanceRows({ ticket, work }: Found, doubts: string[], { width, height }: Size): string[] {
   const files = ticket?.files ?? [];
   const named = files.slice(0, 30).map((file) => `${pathText(file.path)} ${changeSize(file)}`);
   const findings = work.evidence.flatMap((gate) => gate.findings ?? []).map(findingLine);
-  const gates = ticket && !roomy ? [gateTrack(ticket, false)] : inGateOrder(work.evidence).map(gateLine);
+  const gates = ticket && height < 14 ? [gateTrack(ticket, false)] : inGateOrder(work.evidence).map(gateLine);
   const more = files.length > named.length ? [muted(`and ${files.length - named.length} more`)] : [];
-  return [...gates, ...findings, ...(files.length > 0 ? wrap([...named, ...more].join("   "), width) : [])];
+  return [
+    ...gates,
+    ...doubts.map(attention),
+    ...findings,
+    ...(files.length > 0 ? wrap([...named, ...more].join("   "), width) : []),
+  ];
 }
 
 /** Without a `keymap`, it names no keys. Answers are numbered only in a pane that is `alone`, where digits choose them. */
@@ -59,12 +64,16 @@ export function cardRows(found: Found, { width, height }: Size, pane: { keymap?:
     decidedOnCard(decision) ? [...direct, ["open", "look closer"]] : [["open", "look and decide"]],
     width,
   );
-  const words = decisionParts(decision, pane.alone && decidedOnCard(decision))
-    .slice(0, height)
-    .flatMap((part) => part.rows(width));
+  const wordsOf = (said: Decision) =>
+    decisionParts(said, pane.alone && decidedOnCard(decision))
+      .slice(0, height)
+      .flatMap((part) => part.rows(width));
   const title = wrap(attention(strong(`⚑ ${oneLine(decision.title)}`)), width, 2);
-  const rows = [...title, ...words, ...(kind === "acceptance" ? acceptanceRows(found, width, height >= 14) : [])];
   const room = height - keys.length;
+  const words = wordsOf(decision);
+  // In a small pane, a question's answers matter more than its evidence.
+  const kept = kind === "question" && title.length + words.length > room ? wordsOf({ ...decision, body: "" }) : words;
+  const rows = [...title, ...(kind === "acceptance" ? acceptanceRows(found, kept, { width, height }) : kept)];
   return [
     ...(rows.length > room ? [...rows.slice(0, Math.max(1, room - 1)), muted("…")].slice(0, room) : rows),
     ...keys,

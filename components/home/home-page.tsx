@@ -25,7 +25,7 @@ import { Welcome } from "./welcome.tsx";
 
 const PAGE_OF_TICKETS = 10;
 
-const sidebarWidth = ({ width }: Size) => (width < 70 ? 0 : Math.max(32, Math.min(48, Math.floor(width * 0.3))));
+const sidebarWidth = ({ width }: Size) => (width < 70 ? 0 : Math.max(32, Math.min(48, Math.floor(width / 3))));
 
 export class HomePage implements Page {
   task: TaskId | undefined;

@@ -24,6 +24,13 @@ import { Reader, sideWidth } from "./reader.tsx";
 
 const inboxRow = ({ task, title }: Decision) => `${attention("⚑")} ${muted(oneLine(task))} ${oneLine(title)}`;
 
+const MORE_HINTS: Partial<Record<Decision["kind"], Action[]>> = {
+  question: ["enough"],
+  spec: ["edit"],
+  tickets: ["edit", "scout"],
+  acceptance: ["comment"],
+};
+
 export class InboxPage implements Page {
   private reader: Reader;
   private dossier: Dossier | undefined;
@@ -49,10 +56,20 @@ export class InboxPage implements Page {
   }
 
   hints(): Action[] {
-    const own: Action[] = this.dossier?.documents.some(({ file }) => file) && !this.dossier.diff ? ["edit"] : [];
-    const planning: Action[] = this.decision.kind === "tickets" ? ["scout"] : ["enough"];
-    const deciding: Action[] = ["approve", "pick", "reject", "answer", "comment", ...own, ...planning];
-    return ["next-match", ...deciding, "inbox", "back", "next-section", "search", "zoom"];
+    const more = MORE_HINTS[this.decision.kind] ?? [];
+    return [
+      "next-match",
+      "approve",
+      "pick",
+      "reject",
+      "answer",
+      ...more,
+      "inbox",
+      "back",
+      "next-section",
+      "search",
+      "zoom",
+    ];
   }
 
   offers(): Offers {

@@ -3,15 +3,16 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { messageOf, Refusal } from "../../state/refusal.ts";
+import type { Env } from "../workspace/places.ts";
 
 /** Gives the exit code. Ctrl-C and Ctrl-\ are the program's while it runs. */
-export async function runProgram([command = "", ...args]: string[], cwd?: string): Promise<number | null> {
+export async function runProgram([command = "", ...args]: string[], env: Env, cwd?: string): Promise<number | null> {
   if (cwd !== undefined && !existsSync(cwd))
     throw new Refusal(`${cwd} is gone. It is made again when its task goes on.`);
   const ignore = () => {};
   process.on("SIGINT", ignore).on("SIGQUIT", ignore);
   try {
-    const [code] = await once(spawn(command, args, { cwd, stdio: "inherit" }), "exit");
+    const [code] = await once(spawn(command, args, { cwd, env, stdio: "inherit" }), "exit");
     return code;
   } catch (error) {
     throw new Refusal(`${command} could not be started: ${messageOf(error)}`);
@@ -20,14 +21,14 @@ export async function runProgram([command = "", ...args]: string[], cwd?: string
   }
 }
 
-export async function runShell(cwd: string): Promise<void> {
-  await runProgram([process.env.SHELL || "sh"], cwd);
+export async function runShell(env: Env, cwd: string): Promise<void> {
+  await runProgram([env.SHELL || "sh"], env, cwd);
 }
 
-export async function runEditor(file: string): Promise<void> {
-  const editor = process.env.VISUAL || process.env.EDITOR || "vi";
+export async function runEditor(env: Env, file: string): Promise<void> {
+  const editor = env.VISUAL || env.EDITOR || "vi";
   // As with git, the setting is a shell command (`code --wait`), and the file is only ever its argument.
-  const code = await runProgram(["sh", "-c", `${editor} "$1"`, "sh", file]);
+  const code = await runProgram(["sh", "-c", `${editor} "$1"`, "sh", file], env);
   if (code !== 0)
     throw new Refusal(`The editor "${editor}" ended with exit code ${code}. Set $EDITOR to one that works.`);
 }

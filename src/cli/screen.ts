@@ -9,7 +9,7 @@ import type { Outside } from "../../components/desk.ts";
 import type { RoomLink } from "../../state/view.ts";
 import { type Device, processDevice } from "../terminal/device.ts";
 import { Terminal } from "../terminal/terminal.ts";
-import { expandPath } from "../workspace/places.ts";
+import { type Env, expandPath } from "../workspace/places.ts";
 import { runEditor, runProgram, runShell, stopJob } from "./screen-programs.ts";
 
 /** What runs in the client, beside the screen. */
@@ -21,6 +21,8 @@ export interface Host {
 interface Options {
   keys: Record<string, string[]>;
   mouse: boolean;
+  /** For the shell, the editor and Pi. */
+  env?: Env;
   device?: Device;
 }
 
@@ -33,7 +35,7 @@ function inkStream(terminal: Terminal): NodeJS.WriteStream {
 /** Resolves, with the terminal restored, when the person detaches or the room has gone. */
 export async function openScreen(link: RoomLink, host: Host, options: Options): Promise<"detached" | "gone"> {
   const keymap = new Keymap(options.keys);
-  const device = options.device ?? processDevice();
+  const { env = process.env, device = processDevice() } = options;
   let desk: Controller | undefined;
   let ink: Instance | undefined;
   let due = false;
@@ -87,11 +89,11 @@ export async function openScreen(link: RoomLink, host: Host, options: Options): 
       end("detached");
     },
     suspend: () => lend(stopJob),
-    shell: (cwd) => lend(() => runShell(cwd), "A shell in the task's worktree. Leave it to return to piroom.\n"),
-    edit: (file) => lend(() => runEditor(file)),
-    run: (argv, cwd) => lend(async () => void (await runProgram(argv, cwd))),
+    shell: (cwd) => lend(() => runShell(env, cwd), "A shell in the task's worktree. Leave it to return to piroom.\n"),
+    edit: (file) => lend(() => runEditor(env, file)),
+    run: (argv, cwd) => lend(async () => void (await runProgram(argv, env, cwd))),
     land: (feature, pr) => lend(() => host.land(feature, pr), "Verifying what would land...\n"),
-    resolvePath: (path) => expandPath(path, process.env),
+    resolvePath: (path) => expandPath(path, env),
   };
 
   link.closed.then(() => end("gone"));
