@@ -182,8 +182,9 @@ export class PlainSession {
       let firstTokenMs: number | undefined;
       stream.result().then(
         (reply) => {
+          if (!isWhole(reply)) slot.release({ error: reply.errorMessage ?? "" });
           // A summary is not streamed to anyone, so its times say nothing.
-          if (!isWhole(reply) || firstTokenMs === undefined) slot.release();
+          else if (firstTokenMs === undefined) slot.release();
           else slot.release({ ...figuresOf(reply.usage, firstTokenMs), hold: callsOf(reply).length > 0 });
         },
         () => slot.release(),

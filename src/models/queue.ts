@@ -8,6 +8,8 @@ import { inOrder, PERSON_WAITS, type Ranked } from "./queue-order.ts";
 const TURN = 10;
 /** A first reply may include loading the model, which makes re-reading look slower than it is. */
 const MAX_HOLD_MS = 300_000;
+/** By default llama.cpp's slots share one context, and all their requests fail when together they outgrow it. */
+const CROWDED = /context size has been exceeded/i;
 const SESSIONS_REMEMBERED = 1024;
 
 export interface Wish {
@@ -22,7 +24,7 @@ export interface Wish {
 export interface Slot {
   waitedMs: number;
   /** `hold`: a tool call follows, and then another request. Only the first call counts. */
-  release(outcome?: Figures & { hold: boolean }): void;
+  release(outcome?: (Figures & { hold: boolean }) | { error: string }): void;
 }
 
 interface Waiter extends Wish, Ranked {
@@ -51,6 +53,7 @@ export class Queue {
   #heldBy?: number;
   #loaded?: string;
   #slots = 1;
+  #crowded = false;
   #turns = 0;
 
   constructor(
@@ -128,7 +131,7 @@ export class Queue {
   /** Does whatever the present state calls for. */
   #advance(): void {
     const users = [...this.#waiting, ...[...this.#seats].map((seat) => seat.user)];
-    if (users.length > 0) this.#slots = Math.min(...users.map((user) => user.slots));
+    if (users.length > 0) this.#slots = this.#crowded ? 1 : Math.min(...users.map((user) => user.slots));
     const full = this.#seats.size >= this.#slots;
     const yielding = this.#held().find(
       ({ user, lease }) =>
@@ -199,8 +202,10 @@ export class Queue {
         if (released || !this.#seats.has(seat)) return;
         released = true;
         if (user.signal?.aborted) setTimeout(() => this.#vacate(seat), SETTLE_MS);
-        else if (!outcome) this.#vacate(seat);
-        else {
+        else if (!outcome || "error" in outcome) {
+          this.#crowded ||= CROWDED.test(outcome?.error ?? "");
+          this.#vacate(seat);
+        } else {
           const cache = this.#caches.get(user.model) ?? new PromptCache();
           this.#caches.set(user.model, cache);
           cache.observe(outcome, { before: last?.promptTokens, handedOver, streamMs: Date.now() - seat.since });
@@ -221,7 +226,11 @@ export class Queue {
   #holdOrVacate(seat: Seat, rereadMs: number): void {
     const holdMs = Math.min(rereadMs, MAX_HOLD_MS);
     const turnIsOver = Date.now() - seat.turnFrom >= holdMs * TURN;
-    if (holdMs < 1 || (turnIsOver && (this.#waiting.length > 0 || seat.lease.wanted() !== "no"))) {
+    if (
+      holdMs < 1 ||
+      this.#seats.size > this.#slots ||
+      (turnIsOver && (this.#waiting.length > 0 || seat.lease.wanted() !== "no"))
+    ) {
       this.#vacate(seat);
       return;
     }

@@ -239,6 +239,16 @@ test("the view gives the holders, each wait, tokens a second and cache hits", as
   });
 });
 
+test.each([
+  ["500 Context size has been exceeded.", 1],
+  ["500 Something else", 4],
+])("after the failure %j, a server with four slots is given %i requests at once", async (error, slots) => {
+  const { take, view } = open(undefined, 4);
+  for (const slot of await Promise.all([take("a"), take("b")])) slot.release({ error });
+  await take("a");
+  expect(view().slots).toBe(slots);
+});
+
 test("closing frees the lock and refuses those who wait", async () => {
   const { take, servers, lockDir, until } = open();
   await take("a");

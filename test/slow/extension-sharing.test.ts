@@ -65,13 +65,13 @@ test.each(["older", "newer"])(
       }),
     );
 
-    async function usePlainPi() {
+    async function workInPlainPi() {
       for (const prompt of ["One.", "Two.", "Three."]) await pi.prompt(prompt);
       await Promise.all([pi.prompt("Wait."), aborted.reached.then(() => pi.rpc("abort"))]);
       return pi.rpc("compact");
     }
     const [compacted] = await Promise.all([
-      usePlainPi(),
+      workInPlainPi(),
       killed.reached.then(() => process.kill(dies.link.greeting.pid, "SIGKILL")),
       paused.reached.then(() => pauses.link.send({ type: "pause", task: "pauses/01" })),
     ]);
