@@ -1,5 +1,5 @@
 // What a file in or beside a folder of tickets is, going by its name.
-import { readdirSync } from "node:fs";
+import { readdirSync, statSync } from "node:fs";
 
 export const MARKDOWN = /\.(?:md|markdown)$/i;
 export const TICKET_FOLDER = /^(?:issues|tickets|tasks|stories)$/i;
@@ -16,7 +16,7 @@ export const SPECS = [
 export const SPEC_PARTS = /^(?:design|plan)\.md$/i;
 export const INDEX = /^(?:0+[-_]|_)?(?:readme|index|overview)\./i;
 const NOTES =
-  /^(?:0+[-_]|_)?(?:notes?|template|changelog|license|context|agents|claude|evidence|research|design|plan|map|progress|contributing|code_of_conduct)\./i;
+  /^(?:(?:0+[-_]|_)?(?:notes?|template)|changelog|license|context|agents|claude|evidence|research|design|plan|map|progress|contributing|code_of_conduct)\./i;
 
 export const isSpecName = (name: string) => SPECS.some((pattern) => pattern.test(name));
 
@@ -28,3 +28,5 @@ export const listFolder = (folder: string) =>
   readdirSync(folder)
     .filter((name) => !/^[.~]|^#.*#$/.test(name))
     .sort();
+
+export const isFolder = (path: string) => statSync(path, { throwIfNoEntry: false })?.isDirectory() === true;

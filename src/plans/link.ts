@@ -23,92 +23,27 @@ export function link(
 ): { tickets: PlannedTicket[]; warnings: string[]; undeclared: string[] } {
   const drafts = inNumberOrder(written);
   const directory = new Directory(drafts);
-  const warnings = drafts.flatMap((draft) => draft.warnings);
-  const edges: Edges = new Map(drafts.map((draft) => [draft, new Map()]));
-  const reasons = new Map<Draft, string[]>();
-  const declaring = new Set<Draft>();
-  let count = 0;
+  const graph = declaredGraph(
+    directory,
+    (o.index ?? []).filter((row) => row.declares),
+  );
+  const { edges, declaring } = graph;
+  const undeclared = drafts.filter((draft) => !declaring.has(draft));
+  const chained = drafts.length > 1 && (declaring.size === 0 || o.inOrder);
+  if (chained) chain(drafts, edges);
 
-  const rows = (o.index ?? []).filter((row) => row.declares);
-  for (const source of [...drafts, ...rows]) {
-    const draft = edges.has(source)
-      ? source
-      : source.numbered
-        ? directory.find(source.id)
-        : directory.titled(source.title);
-    if (!draft)
-      throw refusal(
-        source,
-        `the table lists ${quoted(source.numbered ? source.id : source.title)}, but there is no such ticket. Add it, or remove the row.`,
-      );
-    if (source.declares) declaring.add(draft);
-    for (const mention of source.mentions) {
-      const reading = readMention(directory, mention, draft);
-      warnings.push(...reading.warnings);
-      if (reading.explained && !mention.blocks) reasons.set(draft, [...(reasons.get(draft) ?? []), mention.text]);
-      for (const other of reading.tickets) {
-        // One subtask waiting for another is the ticket's own affair.
-        if (other === draft && (mention.loose || draft.parts.some((part) => mention.text.includes(part)))) continue;
-        const [waiter, blocker] = mention.blocks ? [other, draft] : [draft, other];
-        edges.get(waiter)?.set(blocker, mention);
-        if (++count > LIMITS.dependencies) {
-          throw refusal(
-            mention,
-            `the plan has more than ${LIMITS.dependencies} dependencies. Name only direct blockers.`,
-          );
-        }
-      }
-    }
-  }
-
-  if (drafts.length > 1 && (declaring.size === 0 || o.inOrder)) {
-    chain(drafts, edges);
-    const why = declaring.size === 0 ? "No ticket says what blocks it" : "This list is meant to be worked from the top";
-    warnings.push(
-      `${why}, so the tickets run one after another, in number order. Add "Blocked by" lines to run some together.`,
-    );
-  } else {
-    const silent = drafts
-      .slice(1)
-      .filter((draft) => !declaring.has(draft) && edges.get(draft)?.size === 0 && draft.status === "open");
-    if (silent[0]) {
-      const ids =
-        silent
-          .slice(0, 10)
-          .map((draft) => draft.id)
-          .join(", ") + (silent.length > 10 ? "…" : "");
-      warnings.push(
-        at(silent[0], `no "Blocked by" field in ${ids}, so nothing holds ${silent.length > 1 ? "them" : "it"} back.`),
-      );
-    }
-  }
-  for (const draft of drafts) {
-    for (const hint of draft.hints) {
-      const other = directory.find(hint.text);
-      if (other && other !== draft && !edges.get(draft)?.has(other)) {
-        warnings.push(
-          at(
-            hint,
-            `the text speaks of waiting for ${other.id}, which is not among the blockers of ${draft.id}. Add it to "Blocked by" if it is one.`,
-          ),
-        );
-      }
-    }
-  }
-
-  const position = new Map(drafts.map((draft, index) => [draft, index]));
   const tickets = drafts.map((draft): PlannedTicket => {
     const { id, ownership, verify, noTests, status, model, pipeline, file } = draft;
-    const blockers = [...(edges.get(draft)?.keys() ?? [])].sort(
-      (a, b) => (position.get(a) ?? 0) - (position.get(b) ?? 0),
-    );
-    const why = reasons.get(draft)?.join("; ").replace(/\s+/g, " ");
+    const blockers = [...(edges.get(draft)?.keys() ?? [])]
+      .sort((a, b) => directory.position(a) - directory.position(b))
+      .map((blocker) => blocker.id);
+    const why = graph.reasons.get(draft)?.replace(/\s+/g, " ");
     const body = why ? `${draft.body}\n\nAbout its blockers: ${why}`.trimStart() : draft.body;
     const chosen = { ...(model && { model }), ...(pipeline && { pipeline }) };
     return {
       id,
       title: oneLine(draft.title) || id,
-      blockers: blockers.map((blocker) => blocker.id),
+      blockers,
       ownership,
       verify,
       noTests,
@@ -119,7 +54,78 @@ export function link(
     };
   });
   refuseCycle(tickets, edges);
-  return { tickets, warnings, undeclared: drafts.filter((draft) => !declaring.has(draft)).map((draft) => draft.id) };
+
+  const free = undeclared.filter(
+    (draft) => draft !== drafts[0] && edges.get(draft)?.size === 0 && draft.status === "open",
+  );
+  const warnings = [
+    ...drafts.flatMap((draft) => draft.warnings),
+    ...graph.warnings,
+    ...(chained ? [chainWarning(declaring.size > 0)] : freeWarning(free)),
+    ...drafts.flatMap((draft) => hintWarnings(draft, directory, edges)),
+  ];
+  return { tickets, warnings, undeclared: undeclared.map((draft) => draft.id) };
+}
+
+/** The ticket that a row of an index table is about. */
+function ticketOfRow(directory: Directory, row: Draft): Draft {
+  const ticket = row.numbered ? directory.find(row.id) : directory.titled(row.title);
+  if (ticket) return ticket;
+  const name = quoted(row.numbered ? row.id : row.title);
+  throw refusal(row, `the table lists ${name}, but there is no such ticket. Add it, or remove the row.`);
+}
+
+function declaredGraph(directory: Directory, rows: readonly Draft[]) {
+  const edges: Edges = new Map(directory.drafts.map((draft) => [draft, new Map()]));
+  const reasons = new Map<Draft, string>();
+  const declaring = new Set<Draft>();
+  const warnings: string[] = [];
+  let count = 0;
+  for (const source of [...directory.drafts, ...rows]) {
+    const draft = edges.has(source) ? source : ticketOfRow(directory, source);
+    if (source.declares) declaring.add(draft);
+    for (const mention of source.mentions) {
+      const reading = readMention(directory, mention, draft);
+      warnings.push(...reading.warnings);
+      if (reading.explained && !mention.blocks) {
+        reasons.set(draft, reasons.has(draft) ? `${reasons.get(draft)}; ${mention.text}` : mention.text);
+      }
+      count += reading.tickets.length;
+      if (count > LIMITS.dependencies) {
+        throw refusal(mention, `the plan has over ${LIMITS.dependencies} dependencies. Name only direct blockers.`);
+      }
+      for (const other of reading.tickets) {
+        // One subtask waiting for another is the ticket's own affair.
+        if (other === draft && (mention.loose || draft.parts.some((part) => mention.text.includes(part)))) continue;
+        const [waiter, blocker] = mention.blocks ? [other, draft] : [draft, other];
+        edges.get(waiter)?.set(blocker, mention);
+      }
+    }
+  }
+  return { edges, reasons, declaring, warnings };
+}
+
+function chainWarning(someDeclare: boolean): string {
+  const why = someDeclare ? "This list is meant to be worked from the top" : "No ticket says what blocks it";
+  return `${why}, so the tickets run one after another, in number order. Add "Blocked by" lines to run some together.`;
+}
+
+/** A misspelt label, or one in a language that we do not know, looks just like no field at all. */
+function freeWarning(free: Draft[]): string[] {
+  const ids = [...free.slice(0, 10).map((draft) => draft.id), ...(free.length > 10 ? ["…"] : [])].join(", ");
+  const message = `no "Blocked by" field in ${ids}, so nothing holds ${free.length > 1 ? "them" : "it"} back.`;
+  return free[0] ? [at(free[0], message)] : [];
+}
+
+function hintWarnings(draft: Draft, directory: Directory, edges: Edges): string[] {
+  return draft.hints.flatMap((hint) => {
+    const other = directory.find(hint.text);
+    if (!other || other === draft || edges.get(draft)?.has(other)) return [];
+    return at(
+      hint,
+      `the text speaks of waiting for ${other.id}, which does not block ${draft.id}. List it if it does.`,
+    );
+  });
 }
 
 function inNumberOrder(written: readonly Draft[]): Draft[] {

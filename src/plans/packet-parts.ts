@@ -10,7 +10,7 @@ import { readText } from "../store/text-file.ts";
 import { answerText, readAnswers, readEvidence } from "./answers.ts";
 import { ADR_FOLDER, TERMS_FILE } from "./artifacts.ts";
 import { EVIDENCE_FILE } from "./evidence.ts";
-import { INDEX, listFolder, MARKDOWN } from "./file-names.ts";
+import { INDEX, isFolder, listFolder, MARKDOWN } from "./file-names.ts";
 import { isInside } from "./inside.ts";
 import { LIMITS } from "./limits.ts";
 import { sectionsOf } from "./markdown.ts";
@@ -87,7 +87,7 @@ function repositoryText(root: string, file: string): string {
 
 function adrPieces(root: string): Piece[] {
   const folder = join(root, ADR_FOLDER);
-  if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory()) return [];
+  if (!isFolder(folder)) return [];
   const names = listFolder(folder).filter(
     (name) => MARKDOWN.test(name) && !INDEX.test(name) && !/template/i.test(name),
   );

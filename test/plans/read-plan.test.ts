@@ -35,8 +35,17 @@ describe("a folder", () => {
   });
 
   test("says which files it leaves out", async () => {
-    const plan = await planOf({ ...files, "issues/ideas.md": "# Ideas", "issues/done/00-old.md": "# Old" });
-    expect(plan.warnings).toEqual([expect.stringContaining("issues/ideas.md"), expect.stringContaining("issues/done")]);
+    const plan = await planOf({
+      ...files,
+      "issues/ideas.md": "# Ideas",
+      "issues/design.md": "Blocked by: 1",
+      "issues/done/00-old.md": "# Old",
+    });
+    expect(plan.warnings).toEqual([
+      expect.stringContaining("issues/ideas.md"),
+      expect.stringContaining("issues/design.md"),
+      expect.stringContaining("issues/done"),
+    ]);
   });
 
   test.each([
@@ -53,7 +62,7 @@ describe("a folder", () => {
       { "oauth2-login.md": "# Login", "add-2-factor.md": "# 2FA\nBlocked by: oauth2-login" },
       "add-2-factor<oauth2-login; oauth2-login",
     ],
-    [{ "01-spec.md": "# Write a spec", "02-design.md": "# Design it" }, "01; 02<01"],
+    [{ "00-design.md": "# Design it", "01-spec.md": "# Write a spec" }, "00; 01<00"],
     [
       {
         "01-a.md": "# A",
@@ -197,6 +206,19 @@ describe("one file", () => {
       { title: "Tax", status: "open", body: "" },
     ]);
     expect(plan.spec).toEqual({ path: "tasks.md", text: "# Plan\n\nUse cents.\n" });
+  });
+
+  test("may be the spec itself, if its tickets say what blocks them", async () => {
+    const text = "# Cart\n\nUse cents.\n\n## Tickets\n\n### 1. Money\n\n### 2. Tax\n\nBlocked by: 1\n";
+    const plan = await planOf({ "spec.md": text }, "spec.md");
+    expect([graphOf(plan), plan.feature, plan.spec.text]).toEqual([
+      "1; 2<1",
+      "cart",
+      "# Cart\n\nUse cents.\n\n## Tickets\n",
+    ]);
+    await expect(planOf({ "spec.md": text.replace("Blocked by: 1", "") }, "spec.md")).rejects.toThrow(
+      "holds no tickets",
+    );
   });
 
   test("takes Kiro's requirements and design as the spec", async () => {
