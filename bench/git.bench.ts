@@ -91,11 +91,14 @@ async function handOver({ dir, root, git, repo, base }: Project): Promise<Row> {
   return row("merge, move the branch, make the next worktree", ours, theirs, "git merge, commit, worktree add", 150);
 }
 
-async function manyWorktrees({ repo, base }: Project): Promise<Row> {
-  const all = await timeEach(1000, (n) =>
-    repo.worktree({ feature: "many", name: String(n), branch: `piroom/many/${n}`, at: base }),
-  );
-  return row("a new worktree, the last 100 of 1,000", all.slice(-100), all.slice(0, 100), "the first 100");
+/** By turns, so that both figures are taken under the same load. */
+async function manyWorktrees(crowded: Project, empty: Project): Promise<Row> {
+  const add = ({ repo, base }: Project, n: number) =>
+    repo.worktree({ feature: "many", name: String(n), branch: `piroom/many/${n}`, at: base });
+  await timeEach(1000, (n) => add(crowded, n));
+  const both = await timeEach(100, (n) => add(n % 2 ? crowded : empty, 1000 + n));
+  const every = (rest: number) => both.filter((_, n) => n % 2 === rest);
+  return row("a new worktree beside 1,000 others", every(1), every(0), "beside fewer than 50");
 }
 
 export async function measure(): Promise<Row[]> {
@@ -108,7 +111,7 @@ export async function measure(): Promise<Row[]> {
       await checkpoints(small, "100 files", 25),
       await checkpoints(await project(dir, 20_000), "20,000 files"),
       await handOver(small),
-      await manyWorktrees(await project(dir, 1)),
+      await manyWorktrees(await project(dir, 1), await project(dir, 2)),
     ];
   } finally {
     ballast.fill(0);

@@ -30,6 +30,7 @@ const OVERRIDES = [
   "core.fsync=objects,reference",
   "core.fsyncMethod=batch",
   "core.filesRefLockTimeout=300",
+  "reftable.lockTimeout=5000",
   "core.quotePath=false",
   "diff.suppressBlankEmpty=false",
   "i18n.commitEncoding=UTF-8",

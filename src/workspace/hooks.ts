@@ -2,21 +2,23 @@
 // Hooks stage files and use the stash, which the sandbox forbids in the real repository, so they get a throwaway one
 // that borrows its objects. What they did is then read from the worktree's files.
 import { randomUUID } from "node:crypto";
-import { accessSync, constants, cpSync, existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { accessSync, constants, cpSync, existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Git } from "./git.ts";
 import { quote } from "./launcher.ts";
+import { setAside } from "./refs.ts";
 import type { Shell } from "./shell.ts";
 import { identity } from "./trees.ts";
-import type { Head, Site } from "./worktree-link.ts";
+import { type Head, link, pointDotGit, type Site } from "./worktree-link.ts";
+import { note, notesOf } from "./worktree-notes.ts";
 
 const TIMEOUT_MINUTES = 20;
 
 /** In git's order, with their arguments. `post-commit` is left out: it announces a commit, and this one may be redone. */
 const HOOKS = {
   "pre-commit": "",
-  "prepare-commit-msg": '"$GIT_DIR/COMMIT_EDITMSG" message',
-  "commit-msg": '"$GIT_DIR/COMMIT_EDITMSG"',
+  "prepare-commit-msg": '"$message" message',
+  "commit-msg": '"$message"',
 };
 
 export interface Hooks {
@@ -46,25 +48,30 @@ interface HookRun {
   /** What the hooks see as HEAD, and as staged. */
   head: Head;
   index: string;
+  tree: string;
   message: string;
   shell: Shell;
   signal?: AbortSignal;
 }
 
 export async function runHooks(git: Git, site: Site, o: HookRun): Promise<HookResult> {
-  const model = join(site.gitDir, "piroom-hooks");
+  // Of the places that a sandbox may write, only the temp folder is outside the worktree.
+  const dir = mkdtempSync("/tmp/piroom-hooks-");
   const mark = `piroom-${randomUUID()}`;
   try {
-    await writeThrowaway(git, site, model, o);
+    note(site, { hookRun: { dir, tree: o.tree } });
+    await writeThrowaway(git, site, dir, o);
+    // Setting GIT_DIR is not enough: lint-staged, for one, unsets it.
+    pointDotGit(site.path, dir);
     const who = Object.entries(await identity(git)).map(([name, value]) => quote(`${name}=${value}`));
     const script = [
-      `GIT_DIR=$(mktemp -d) && trap 'rm -rf "$GIT_DIR"' EXIT && cp -Rp ${quote(`${model}/.`)} "$GIT_DIR" || exit`,
-      `export GIT_DIR GIT_INDEX_FILE="$GIT_DIR/index" ${who.join(" ")}`,
+      `message=${quote(join(dir, "COMMIT_EDITMSG"))}`,
+      `export ${quote(`GIT_INDEX_FILE=${join(dir, "index")}`)} ${who.join(" ")}`,
       ...o.hooks.names.map(
         (name) =>
           `git -c ${quote(`core.hooksPath=${o.hooks.dir}`)} hook run ${name} -- ${HOOKS[name]} || { code=$?; printf %s ${mark}${name}${mark}; exit $code; }`,
       ),
-      `printf %s "${mark}$(git stripspace <"$GIT_DIR/COMMIT_EDITMSG")${mark}"`,
+      `printf %s "${mark}$(git stripspace <"$message")${mark}"`,
     ].join("\n");
     const ran = await o.shell.run(script, { timeoutMs: TIMEOUT_MINUTES * 60_000, signal: o.signal });
     const [output = "", last] = ran.output.split(mark);
@@ -74,8 +81,22 @@ export async function runHooks(git: Git, site: Site, o: HookRun): Promise<HookRe
       : `The ${last || "commit"} hook refused the commit (exit ${ran.exit})`;
     return { ok: false, what, output };
   } finally {
-    rmSync(model, { recursive: true, force: true });
+    link(site);
+    rmSync(dir, { recursive: true, force: true });
   }
+}
+
+/**
+ * Keeps the work as it was before the hooks ran, unless `now` shows it unchanged. A hook can lose work, as one that
+ * stashes does when it is killed. Also called after a crash.
+ */
+export async function endHookRun(git: Git, site: Site, now?: string): Promise<void> {
+  const { hookRun } = notesOf(site);
+  if (!hookRun) return;
+  if (now !== hookRun.tree)
+    await setAside(git, site.name, { tree: hookRun.tree, commits: [], why: "before a hook ran" });
+  rmSync(hookRun.dir, { recursive: true, force: true });
+  note(site, { hookRun: undefined });
 }
 
 async function writeThrowaway(git: Git, site: Site, dir: string, { head, index, message }: HookRun): Promise<void> {
@@ -94,7 +115,6 @@ async function writeThrowaway(git: Git, site: Site, dir: string, { head, index, 
       `[extensions]\nobjectformat = ${head.commit.length === 40 ? "sha1" : "sha256"}`,
     ].join("\n"),
   };
-  rmSync(dir, { recursive: true, force: true });
   for (const [name, content] of Object.entries(files)) {
     mkdirSync(dirname(join(dir, name)), { recursive: true });
     writeFileSync(join(dir, name), content && `${content}\n`);

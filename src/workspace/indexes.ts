@@ -8,6 +8,7 @@ import { gitFailure } from "./git-failure.ts";
 import { namesIn } from "./small-files.ts";
 import { indexInfo } from "./trees.ts";
 import type { Site } from "./worktree-link.ts";
+import { notesOf } from "./worktree-notes.ts";
 
 /**
  * `piroom-base` holds the base. Each snapshot starts from a copy of it, so it has git's record of unchanged files, yet
@@ -109,6 +110,11 @@ export class Draft {
 
   private async add(flags: string[], without: string[]): Promise<void> {
     const args = ["add", "--all", "--ignore-errors", ...flags];
+    // Git would look into a repository that an agent made in a submodule's place, and obey its configuration.
+    for (const path of Object.keys(notesOf(this.site).submodules)) {
+      if (!existsSync(join(this.site.path, path, ".git"))) continue;
+      await this.git.attempt(["update-index", "--assume-unchanged", "--", path], this.options);
+    }
     const opened = new Set<string>();
     for (let retries = 0; ; ) {
       const { exit, stderr } = await this.git.attempt(args, this.options);

@@ -1,4 +1,5 @@
 // The environment of an agent's commands and of checks: the user's, without their credentials, and never prompting.
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { withoutGitRedirects } from "./git.ts";
 import { type Env, piAgentDir } from "./places.ts";
@@ -51,5 +52,16 @@ export function shellEnv(env: Env, passed: string[], ports: Ports): Env {
     PAGER: "cat",
     // A daemon would serve other worktrees from inside this one's sandbox, and be ended with it.
     GRADLE_OPTS: `${env.GRADLE_OPTS ?? ""} -Dorg.gradle.daemon=false`.trim(),
+  };
+}
+
+/** Git LFS writes to its store even for `git diff`. In a sandbox the real one is read-only, so it gets one in `dir`. */
+export function lfsEnv(env: Env, commonDir: string, dir: string): Env {
+  if (!existsSync(join(commonDir, "lfs"))) return {};
+  const count = Number(env.GIT_CONFIG_COUNT) || 0;
+  return {
+    GIT_CONFIG_COUNT: String(count + 1),
+    [`GIT_CONFIG_KEY_${count}`]: "lfs.storage",
+    [`GIT_CONFIG_VALUE_${count}`]: join(dir, "lfs"),
   };
 }

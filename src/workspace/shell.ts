@@ -5,7 +5,7 @@ import { Refusal } from "../../state/refusal.ts";
 import { claimPorts, type Ports } from "./ports.ts";
 import { sandboxKind, sandboxPrefix } from "./sandbox.ts";
 import { type Confinement, sandboxRules } from "./sandbox-rules.ts";
-import { shellEnv } from "./shell-env.ts";
+import { lfsEnv, shellEnv } from "./shell-env.ts";
 import { Supervisor } from "./supervisor.ts";
 
 export interface RunOptions {
@@ -128,7 +128,10 @@ export class SupervisedShell implements Shell {
     this.ports ??= claimPorts(`${repo.commonDir} ${owner}`);
     const supervisor = new Supervisor({
       prefix: kind === "none" ? [] : await sandboxPrefix(sandboxRules(this.o, dir)),
-      env: shellEnv(env, settings.pass_env, this.ports),
+      env: {
+        ...shellEnv(env, settings.pass_env, this.ports),
+        ...(kind !== "none" && lfsEnv(env, repo.commonDir, dir)),
+      },
       isInit: kind === "bubblewrap",
       cwd,
       dir,

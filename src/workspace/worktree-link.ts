@@ -49,14 +49,19 @@ export function isRegistered(site: Site): boolean {
 
 /** Makes the folder and git's record of it name each other. */
 export function link(site: Pick<Site, "path" | "gitDir">): void {
-  const dotGit = join(site.path, ".git");
-  const text = `gitdir: ${site.gitDir}`;
-  replaceFile(join(site.gitDir, "gitdir"), dotGit);
+  replaceFile(join(site.gitDir, "gitdir"), join(site.path, ".git"));
+  pointDotGit(site.path, site.gitDir);
+}
+
+export function pointDotGit(path: string, gitDir: string): void {
+  const dotGit = join(path, ".git");
+  const text = `gitdir: ${gitDir}`;
   const found = lstatSync(dotGit, { throwIfNoEntry: false });
   if (found?.isFile() && readIfThere(dotGit) === text) return;
   // A repository made in its place may hold commits, so it moves next door.
-  if (found?.isDirectory()) renameSync(dotGit, `${site.path}.git-${Date.now()}`);
-  rmSync(dotGit, { force: true });
+  if (found?.isDirectory()) renameSync(dotGit, `${path}.git-${Date.now()}`);
+  // A plain file is written in place, so that it stays read-only in a sandbox that is running.
+  else if (!found?.isFile() || found.nlink > 1) rmSync(dotGit, { force: true });
   writeFileSync(dotGit, `${text}\n`);
 }
 

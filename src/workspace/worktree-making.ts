@@ -2,6 +2,7 @@
 import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import type { Git } from "./git.ts";
+import { endHookRun } from "./hooks.ts";
 import { copyIncluded, listIncluded } from "./included-files.ts";
 import { Draft, excludesFile } from "./indexes.ts";
 import { launch } from "./launcher.ts";
@@ -21,7 +22,7 @@ export async function ensureWorktree(git: Git, site: Site, o: { branch?: string;
   Draft.sweep(site);
   link(site);
   if (o.branch) note(site, { branch: o.branch });
-  await Promise.all([include(git, site), leaveOut(git, site, [])]);
+  await Promise.all([include(git, site), leaveOut(git, site, []), endHookRun(git, site)]);
   return fresh;
 }
 
@@ -39,13 +40,14 @@ async function make(git: Git, site: Site, { branch, at }: { branch?: string; at:
     if (fresh) return place(git, site, draft, { base: commit, tree });
     await draft.hold(commit);
     await draft.keepAs("index");
+    note(site, { submodules: submodulesIn(await draft.run(LIST_STAGED)) });
   });
 }
 
 /** Makes the files `tree`. `draft` holds the files as they are now. */
 export async function place(git: Git, site: Site, draft: Draft, { base, tree }: { base: string; tree: string }) {
   const [baseTree] = await Promise.all([treeOf(git, base), draft.place(tree)]);
-  const submodules = existsSync(join(site.path, ".gitmodules")) ? submodulesIn(await draft.run(LIST_STAGED)) : {};
+  const submodules = submodulesIn(await draft.run(LIST_STAGED));
   await fillSubmodules(git, site, submodules);
   await draft.keepAs("piroom-placed");
   if (baseTree !== tree) await draft.hold(base);

@@ -17,7 +17,10 @@ export interface Notes extends Head {
   submodules: Submodules;
   /** The files are still being written for the first time, so none of them is work. */
   unfinished?: boolean;
+  /** Git has been told that it can trust the files' times. */
   settled?: boolean;
+  /** While hooks run: their throwaway repository, and the work that they were given. */
+  hookRun?: { dir: string; tree: string };
 }
 
 const fileOf = (site: Site) => join(site.gitDir, "piroom.json");

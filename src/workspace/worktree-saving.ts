@@ -2,7 +2,7 @@
 import type { Git } from "./git.ts";
 import { Draft } from "./indexes.ts";
 import { resolveRef, setAside } from "./refs.ts";
-import { editedSubmodules, LIST_STAGED, submodulesIn } from "./submodules.ts";
+import { editedSubmodules } from "./submodules.ts";
 import { isAncestor, treeOf } from "./trees.ts";
 import type { Site } from "./worktree-link.ts";
 import { notesOf } from "./worktree-notes.ts";
@@ -17,8 +17,8 @@ export async function commitsOf(git: Git, site: Site): Promise<{ tip?: string; f
   return { tip, foreign: [tip ?? "", head.stdout.trim()].filter((id) => id && id !== commit) };
 }
 
-export async function submodulesEditedIn(git: Git, site: Site, draft: Draft): Promise<string[]> {
-  return editedSubmodules(git, site, Object.keys(submodulesIn(await draft.run(LIST_STAGED))));
+export function submodulesEditedIn(git: Git, site: Site): Promise<string[]> {
+  return editedSubmodules(git, site, Object.keys(notesOf(site).submodules));
 }
 
 /** Gives the ref, or nothing when nothing would be lost. `next` is where the branch is about to go. */
@@ -27,7 +27,7 @@ export function saveWork(git: Git, site: Site, why: string, next?: string): Prom
     const notes = notesOf(site);
     await draft.startFrom("piroom-placed", notes.commit);
     let [tree, { tip, foreign }] = await Promise.all([draft.capture(notes.included), commitsOf(git, site)]);
-    const edited = await submodulesEditedIn(git, site, draft);
+    const edited = await submodulesEditedIn(git, site);
     if (edited.length > 0) {
       await draft.openUp(edited);
       tree = await draft.capture(notes.included);

@@ -4,13 +4,13 @@ import { existsSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { fields, type Git } from "./git.ts";
 import { nameFullDisk } from "./git-failure.ts";
-import { findHooks, runHooks } from "./hooks.ts";
+import { endHookRun, findHooks, runHooks } from "./hooks.ts";
 import { inTurn } from "./in-turn.ts";
 import { secretsIn } from "./included-files.ts";
 import { Draft, settle } from "./indexes.ts";
 import { moveBranch, requireFree, resolveRef, setAside } from "./refs.ts";
 import type { Shell } from "./shell.ts";
-import { clearSubmodules, editedSubmodules } from "./submodules.ts";
+import { clearSubmodules } from "./submodules.ts";
 import { blobIds, changes, commitOf, commitTree, readCommit, storedMessage, treeOf } from "./trees.ts";
 import { link, pointHead, type Site } from "./worktree-link.ts";
 import { ensureWorktree, erase, include, leaveOut, place } from "./worktree-making.ts";
@@ -76,15 +76,15 @@ export class Worktree {
     return this.withDraft(async (draft) => {
       const branch = await this.branchToMove();
       const [staged, hooks, base] = await Promise.all([this.capture(draft), findHooks(git), commitOf(git, o.base)]);
-      const [submodule] = await submodulesEditedIn(git, site, draft);
+      const [submodule] = await submodulesEditedIn(git, site);
       if (submodule) return this.refuseSubmodule(submodule);
 
       let work = { tree: staged, message: o.message };
       if (hooks.names.length > 0 && staged !== (await treeOf(git, base))) {
-        const result = await runHooks(git, site, { ...o, hooks, head: { branch, commit: base }, index: draft.index });
+        const given = { hooks, head: { branch, commit: base }, index: draft.index, tree: staged };
+        const result = await runHooks(git, site, { ...o, ...given });
         const tree = await this.capture(draft);
-        // A hook can lose work too, as one that stashes does when it is killed.
-        if (tree !== staged) await setAside(git, site.name, { tree: staged, commits: [], why: "before a hook ran" });
+        await endHookRun(git, site, tree);
         o.signal?.throwIfAborted();
         if (!result.ok) {
           const files = (await changes(git, staged, tree)).map(({ path }) => path);
@@ -120,7 +120,7 @@ export class Worktree {
 
       const { commit, submodules, included } = notesOf(site);
       const paths = Object.keys(submodules);
-      const [wanted, edited] = await Promise.all([blobIds(git, tree, paths), editedSubmodules(git, site, paths)]);
+      const [wanted, edited] = await Promise.all([blobIds(git, tree, paths), submodulesEditedIn(git, site)]);
       clearSubmodules(site, [...edited, ...paths.filter((path) => wanted[path] !== submodules[path])]);
       await draft.startFrom("piroom-placed", commit);
       await draft.takeNewNames(included);

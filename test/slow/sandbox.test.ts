@@ -49,6 +49,13 @@ test("git reads but does not write, and the output says why", async () => {
   expect(user.git("for-each-ref", "--format=%(refname:short)")).toBe(`main\n${BRANCH}`);
 });
 
+test("Git LFS is given a store that it can write", async () => {
+  const { user, ticket } = await openWorkspace();
+  user.write({ ".git/lfs/objects/x": "" });
+  const { shell } = await ticket({});
+  expect((await shell.run('store=$(git config lfs.storage) && mkdir "$store"', PATIENT)).exit).toBe(0);
+});
+
 test("Pi's logins, the room's socket and the user's other processes are out of reach", async () => {
   const { user, ticket, shellIn } = await openWorkspace();
   writeFiles(user.home, { "agent/auth.json": "sesame", "agent/skills/a.md": "skill" });
@@ -69,7 +76,9 @@ test("Pi's logins, the room's socket and the user's other processes are out of r
 
 test("a commit hook can stage and stash, and what it runs from the worktree is confined", async () => {
   const { user, ticket } = await openWorkspace();
-  user.write({ ".git/hooks/pre-commit": "#!/bin/sh -e\ngit stash store $(git stash create)\n./lint\ngit add -A" });
+  user.write({
+    ".git/hooks/pre-commit": "#!/bin/sh -e\nunset GIT_DIR\ngit stash store $(git stash create)\n./lint\ngit add -A",
+  });
   const { write, commit } = await ticket({});
   write({ lint: `#!/bin/sh\ntouch '${user.root}/stray'; echo tidy >a.txt` });
   expect(await commit()).toMatchObject({ ok: true });

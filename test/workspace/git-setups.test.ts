@@ -30,7 +30,7 @@ describe("hooks", () => {
     const { user, ticket, checkoutState } = await openWorkspace();
     user.write({
       ".git/hooks/pre-commit":
-        "#!/bin/sh -e\ngit stash store $(git stash create)\ngit diff --cached --name-only main >seen\ngit add seen",
+        "#!/bin/sh -e\nunset GIT_DIR\ngit stash store $(git stash create)\ngit diff --cached --name-only main >seen\ngit add seen",
       ".git/hooks/commit-msg": '#!/bin/sh\nprintf "\\nOn: %s\\n" $(git branch --show-current) >>"$1"',
     });
     const before = checkoutState();
@@ -40,6 +40,19 @@ describe("hooks", () => {
     expect(user.git("show", `${BRANCH}:seen`)).toBe("b");
     expect(user.git("log", "-1", "--format=%B", BRANCH)).toBe(`Add the cart\n\nOn: ${BRANCH}`);
     expect(checkoutState()).toEqual(before);
+  });
+
+  test("work that a hook had stashed when it was stopped is kept", async () => {
+    const { user, ticket } = await openWorkspace();
+    user.write({ ".git/hooks/pre-commit": "#!/bin/sh\ngit stash -q; touch ../stashed; sleep 900" });
+    const { write, worktree, base, shell, path, git } = await ticket();
+    write({ b: "work" });
+    const stop = new AbortController();
+    const committing = worktree.commit({ base, message: "Work", shell, signal: stop.signal });
+    await expect.poll(() => existsSync(join(path, "../stashed")), { timeout: 30_000 }).toBe(true);
+    stop.abort();
+    await expect(committing).rejects.toThrow(/aborted/);
+    expect(git("show", `${SAVED}:b`)).toBe("work");
   });
 
   test("with a relative core.hooksPath, the checkout's hook runs and not the agent's", async () => {
@@ -122,6 +135,16 @@ describe("submodules", () => {
     expect(read("vendor/lib/lib.c")).toBe("v2");
     expect(await repo.changes(base, next)).toMatchObject([{ path: "vendor/lib", submodule: true }]);
     expect(user.git("status", "--porcelain")).toBe("");
+  });
+
+  test("a commit that an agent made in one never reaches the branch, and its files are kept", async () => {
+    const { user, repo, ticket } = await withSubmodule();
+    const { write, git, commit, worktree, base } = await ticket();
+    write({ "vendor/lib/lib.c": "edit" });
+    for (const args of ["init -q", "add -A", "commit -qm Mine"]) git("-C", "vendor/lib", ...args.split(" "));
+    expect(await worktree.snapshot()).toBe(await repo.treeOf(base));
+    expect(await commit()).toMatchObject({ ok: false, cause: "submodule" });
+    expect(user.git("show", `${SAVED}:vendor/lib/lib.c`)).toBe("edit");
   });
 
   test.each(["checked out", "not checked out"])("an edit in one that is %s is named and kept", async (state) => {
