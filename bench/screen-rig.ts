@@ -47,7 +47,12 @@ export async function startScreen(entry: string, dir: string, setup: RoomSetup) 
         room.follower = new Follower(socket, { view: () => room.view, tails: () => tails } as never, params);
         room.follower.flush(room.view);
       }
-      const result = method === "hello" ? { version: version() } : method === "query" ? (answers[type] ?? []) : null;
+      const result =
+        method === "hello"
+          ? { version: version(), keys: {}, mouse: false }
+          : method === "query"
+            ? (answers[type] ?? [])
+            : null;
       transmit(socket, { jsonrpc: "2.0", id, result });
     });
   });

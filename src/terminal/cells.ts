@@ -24,6 +24,21 @@ function applyCode(style: number, code: number): number {
   return code === 39 ? style & ATTRIBUTES : style;
 }
 
+/** Applies the numbers between `from` and `to`, which semicolons divide. */
+function applyCodes(before: number, line: string, from: number, to: number): number {
+  let style = before;
+  let code = 0;
+  for (let index = from; index <= to; index++) {
+    const digit = line.charCodeAt(index) - 0x30;
+    if (digit <= 9) code = code * 10 + digit;
+    else {
+      style = applyCode(style, code);
+      code = 0;
+    }
+  }
+  return style;
+}
+
 /** The sequence that changes one style into another. */
 export function restyle(from: number, to: number): string {
   if (from === to) return "";
@@ -85,14 +100,16 @@ function graphemeAt(line: string, index: number): string {
 }
 
 export function toCells(line: string): Cells {
-  const texts: string[] = [];
-  const styles: number[] = [];
+  // Sized at once: growing them was most of the screen's garbage.
+  const texts = new Array<string>(line.length);
+  const styles = new Array<number>(line.length);
+  let count = 0;
   let style = 0;
   for (let index = 0; index < line.length; ) {
     const code = line.charCodeAt(index);
     if (code < 0x20 || (code >= 0x7f && code < 0xa0)) {
       const end = code === ESCAPE ? sgrEnd(line, index) : -1;
-      if (end >= 0) for (const part of line.slice(index + 2, end).split(";")) style = applyCode(style, Number(part));
+      if (end >= 0) style = applyCodes(style, line, index + 2, end);
       index = Math.max(index, end) + 1;
       continue;
     }
@@ -105,10 +122,12 @@ export function toCells(line: string): Cells {
     }
     index += text.length;
     for (let cell = 0; cell < width; cell++) {
-      texts.push(cell === 0 ? text : "");
-      styles.push(style);
+      texts[count] = cell === 0 ? text : "";
+      styles[count++] = style;
     }
   }
+  texts.length = count;
+  styles.length = count;
   return { texts, styles };
 }
 
@@ -121,11 +140,13 @@ export function fromCells({ texts, styles }: Cells, from = 0, to = texts.length)
   while (last > first && texts[last] === "") last--;
   let line = " ".repeat(first - from);
   let style = 0;
-  for (let index = first; index < last; index++) {
+  for (let index = first; index < last; ) {
     const next = styles[index] ?? 0;
-    if (next !== style) line += restyle(style, next);
+    let stop = index + 1;
+    while (stop < last && styles[stop] === next) stop++;
+    line += restyle(style, next) + texts.slice(index, stop).join("");
     style = next;
-    line += texts[index];
+    index = stop;
   }
   return line + restyle(style, 0) + " ".repeat(Math.max(0, end - last));
 }
