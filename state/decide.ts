@@ -93,7 +93,11 @@ const OUTCOMES: Record<DecisionCause, (deciding: Deciding) => void> = {
   },
   "interrupted-command"(deciding) {
     const { work, verb, decision } = deciding;
-    if (verb === "reject") work.barred = [...(work.barred ?? []), decision.subject ?? ""];
+    const { subject = "" } = decision;
+    // This word replaces any earlier one on the command, and a command that needs leave to run now has it.
+    const [to, from] = verb === "approve" ? (["granted", "barred"] as const) : (["barred", "granted"] as const);
+    work[to] = [...new Set([...(work[to] ?? []), subject])];
+    work[from] = work[from]?.filter((command) => command !== subject);
     reply(deciding);
   },
   "changed-worktree"(deciding) {

@@ -2,6 +2,7 @@
 import { hopFeature, hopTicket, type Move, newWork, nodeOf, raise, record, ticketOf, withdraw } from "./move.ts";
 import { Refusal } from "./refusal.ts";
 import { RUN_FORMAT, type Run, type Ticket, type TicketFields } from "./run.ts";
+import { isMoving } from "./schedule.ts";
 import { isPlanning, isSettled, isUnstarted } from "./stages.ts";
 import { type Rules, reopen, reopenFeature, specEvidence, tellWriter } from "./ticket-moves.ts";
 
@@ -95,7 +96,7 @@ export function approveTickets(move: Move, rules: Rules, stored: readonly Stored
     if (!base || fields?.digest === digest) continue;
     const ticket = ticketOf(run, id);
     Object.assign(ticket, fields ? { model: undefined, pipeline: undefined, ...fields } : { digest: "" });
-    if (stage === "accepted" || stage === "dropped") continue;
+    if (stage === "accepted" || stage === "dropped" || isMoving(run, id)) continue;
     const changed = "A person changed this ticket. Make the work match it as it now stands.";
     if (!fields || fields.status === "wontfix") hopTicket(move, ticket, "dropped", "taken out of the plan");
     else if (isUnstarted(ticket)) tellWriter(ticket, rules, changed);

@@ -74,6 +74,8 @@ export interface NodeState {
   session?: SessionRef;
   /** What the controller has yet to tell this role. */
   feedback?: string;
+  /** What it was told since it last finished, which a fresh session must hear again. */
+  heard?: string;
   /** The last thing the role said. */
   summary?: string;
   /** For a reviewer: the tree that its session is about, and its verdict on it. */

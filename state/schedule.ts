@@ -75,13 +75,22 @@ export function featureHasWork(run: Run): boolean {
 }
 
 export function mergeable(run: Run): Ticket[] {
-  if (run.paused || run.decisions.some((decision) => decision.cause === "merge-held")) return [];
+  if (run.paused || isMergeHeld(run)) return [];
   return run.tickets.filter((ticket) => ticket.stage === "merging" && !ticket.paused);
 }
+
+const isMergeHeld = (run: Run) => run.decisions.some((decision) => decision.cause === "merge-held");
+
+/** A move of the integration branch is stored, and can be made now. */
+export const branchMustMove = (run: Run) => run.moving !== undefined && !isMergeHeld(run);
+
+/** Its merge is being written, so it is as good as accepted. */
+export const isMoving = (run: Run, id: string) => run.moving?.tickets.some((ticket) => ticket.id === id) ?? false;
 
 /** Tasks that would be moving, had this room been asked to run their feature. */
 export function interrupted(run: Run, active: readonly string[]): TaskId[] {
   if (active.includes(run.id) || run.stage === "accepted") return [];
   const tickets = [...nextStarts(run, new Set(), Number.POSITIVE_INFINITY, []), ...mergeable(run)];
-  return [...(featureHasWork(run) ? [run.id] : []), ...tickets.map((ticket) => taskId(run.id, ticket.id))];
+  const own = featureHasWork(run) || (branchMustMove(run) && tickets.length === 0);
+  return [...(own ? [run.id] : []), ...tickets.map((ticket) => taskId(run.id, ticket.id))];
 }

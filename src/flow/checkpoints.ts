@@ -11,7 +11,9 @@ import type { Task } from "./task.ts";
 const DIFFED_FILES = 50;
 const TICKED_ITEM = /\[x\]|^\s*[✓✔✅]/imu;
 
-export const checkpointRefs = (task: string) => `checkpoints/${task}${task.includes("/") ? "" : "/_feature"}`;
+/** The folder of a task's one checkpoint ref. Each checkpoint has the one before it as a parent, so that ref holds all. */
+export const checkpointRefs = (task: string) =>
+  `refs/piroom/checkpoints/${task}${task.includes("/") ? "" : "/_feature"}`;
 
 /** Records what the worktree holds now. */
 export async function recordTree(task: Task): Promise<string> {
@@ -26,14 +28,19 @@ export class Checkpoints {
   snapshot: Promise<unknown> = Promise.resolve();
   private rest: Promise<unknown> = Promise.resolve();
   private last: Step | undefined;
-  private steps = 0;
+  /** Since the last checkpoint, by this session and by one that a crash cut short. */
+  private steps: number;
   private edited = false;
 
   constructor(
     private readonly task: Task,
     private readonly node: string,
     private readonly onChanges: (changes: FileChange[]) => void,
-  ) {}
+  ) {
+    const { journal, work } = task;
+    const cutShort = work.nodes[node]?.session && journal.checkpoints.at(-1)?.why !== "finished";
+    this.steps = cutShort ? Math.max(0, work.usage.steps - (journal.checkpoints.at(-1)?.step ?? 0)) : 0;
+  }
 
   afterStep(step: Step, checked: boolean): void {
     this.last = step;
@@ -49,7 +56,8 @@ export class Checkpoints {
 
   /** Takes a last checkpoint, if there is anything new for it, and waits for all the work. */
   async finish(): Promise<void> {
-    if (this.steps > 0 || this.task.journal.sinceTree.length > 0) this.take("stopped");
+    await this.snapshot;
+    if ((this.last && this.steps > 0) || this.task.journal.sinceTree.length > 0) this.take("stopped");
     await this.rest;
   }
 
@@ -81,8 +89,11 @@ export class Checkpoints {
     const { task } = this;
     const { repo } = task.services;
     const number = task.journal.checkpoints.length + 1;
-    const commit = await repo.commitTree(held.tree, [held.base], `Checkpoint ${number} of ${task.id}: ${held.why}`);
-    await repo.keep(`${checkpointRefs(task.id)}/${number}`, commit);
+    const ref = `${checkpointRefs(task.id)}/last`;
+    const earlier = await repo.resolve(ref);
+    const parents = earlier ? [held.base, earlier] : [held.base];
+    const commit = await repo.commitTree(held.tree, parents, `Checkpoint ${number} of ${task.id}: ${held.why}`);
+    await repo.keep(ref, commit);
     task.journal.add({ kind: "checkpoint", checkpoint: { ...held, number, at: Date.now(), node: this.node, commit } });
     task.feature.log(task.id, { type: "checkpoint", payload: { number, tree: held.tree, why: held.why } }, held.step);
   }

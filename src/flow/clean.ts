@@ -3,17 +3,25 @@ import { formatCount } from "../../state/amounts.ts";
 import { ticketOf, warn } from "../../state/move.ts";
 import { messageOf } from "../../state/refusal.ts";
 import { taskId } from "../../state/task.ts";
+import { writeEvidence } from "../plans/run-folder.ts";
+import { Journal } from "../store/journal.ts";
+import { checkpointRefs } from "./checkpoints.ts";
 import type { Feature } from "./feature.ts";
 
-/** A merged ticket's worktree goes at once, so that a long run's disk stays bounded. Its branch stays until `clean`. */
+/**
+ * A merged ticket's file gets its evidence, and its worktree goes at once, so that a long run's disk stays bounded.
+ * Its branch stays until `clean`.
+ */
 export async function tidyUp(feature: Feature): Promise<void> {
   for (const { id, commit, worktree } of feature.run.tickets) {
     if (!commit || !worktree) continue;
     const task = taskId(feature.id, id);
+    const unwritten = await writeEvidence(feature.dir, ticketOf(feature.run, id)).then(() => undefined, messageOf);
     const failure = await feature.services.repo.removeWorktree(worktree).then(() => undefined, messageOf);
     feature.transcripts.delete(task);
     await feature.update((move) => {
       ticketOf(move.run, id).worktree = undefined;
+      if (unwritten) warn(move, task, `The evidence of ${task} could not be written to its file: ${unwritten}`);
       if (failure) warn(move, task, `The worktree of ${task} was left at ${worktree}: ${failure}`);
     });
   }
@@ -49,6 +57,12 @@ export async function clean(feature: Feature, inUse: boolean): Promise<string[]>
       move.run.worktree = undefined;
     });
     await removeBranch(run.branch, run.head);
+    // A dropped ticket's checkpoints stay: its work never landed.
+    for (const task of [run.id, ...run.tickets.flatMap(({ id, commit }) => (commit ? taskId(run.id, id) : []))]) {
+      const journal = new Journal(feature.dir, task);
+      if (journal.checkpoints.length > 0) await repo.dropRefs(checkpointRefs(task));
+      journal.remove();
+    }
   }
   return branches > 0
     ? [`${run.id}: removed ${formatCount(branches, "merged branch", "merged branches")}.`, ...lines]

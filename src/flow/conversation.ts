@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import { join } from "node:path";
 import type { FaultClass } from "../../state/events.ts";
 import { remainingPath } from "../../state/graph.ts";
-import { nodeOf } from "../../state/move.ts";
+import { nodeOf, workOf } from "../../state/move.ts";
 import { Refusal } from "../../state/refusal.ts";
 import type { ThinkingLevel } from "../../state/setting-values.ts";
 import { isSettled } from "../../state/stages.ts";
@@ -46,7 +46,9 @@ export class Fault extends Refusal {
 
 const INSTRUCTIONS =
   "You work inside piroom, a controller that checks the work itself. Your first message says what your part is. Nobody reads along while you work: do your part to its end, then stop.";
-const GO_ON = "You were interrupted. Check where things stand, and go on with your part.";
+const GO_ON = "Check where things stand, and go on with your part.";
+const AFTER_A_BREAK =
+  "You are going on after a break. Unless a person says otherwise, a command that shows as interrupted never began, or is safe to repeat.";
 /** Each rollover follows many steps, which the budget bounds; this bounds a packet that leaves no room for any. */
 const ROLLOVERS = 3;
 
@@ -66,14 +68,13 @@ export async function converse(task: Task, role: Role, { opening = "", isNew = f
     enforceBudget(task);
     task.signal.throwIfAborted();
     const open = task.sessions.get(role.node);
-    const earlier = task.work.nodes[role.node]?.session;
     const parts = (open && partsOf.get(open)) ?? (await openSession(task, role));
     const { session } = parts;
     const fresh = !open && !session.resumed;
-    const packet =
-      fresh || isNew ? await sendPacket(task, role, fresh && (Boolean(earlier) || rollovers > 0)) : undefined;
-    const news = [packet ? undefined : opening, ...gatherNews(task, role, parts)].filter(Boolean).join("\n\n");
-    const text = packet ? [packet, news].filter(Boolean).join("\n\n") : news || GO_ON;
+    const packet = fresh || isNew ? await sendPacket(task, role, fresh) : undefined;
+    const before = fresh ? task.work.nodes[role.node]?.heard : !open && AFTER_A_BREAK;
+    const news = paragraphs(!packet && opening, ...gatherNews(task, role, parts));
+    const text = paragraphs(packet, before, news || (!packet && GO_ON));
     task.feature.put(task.id, {
       id: randomUUID(),
       node: role.node,
@@ -86,14 +87,16 @@ export async function converse(task: Task, role: Role, { opening = "", isNew = f
     const stopWatching = parts.oversight.begin();
     const outcome = await session.prompt(text, task.signal);
     if (task.steerable === session) task.steerable = undefined;
-    parts.guarding.settle();
     await parts.guarding.checkpoints.finish();
     stopWatching();
+    parts.guarding.settle();
     if (outcome.kind === "finished") return outcome.text;
     task.signal.throwIfAborted();
     if (outcome.kind === "fault") throw new Fault(outcome.message, outcome.class);
     task.feature.notice(task.id, "warn", "The context is full. Going on in a fresh session, from the last checkpoint.");
     await forgetSession(task, role.node);
+    // What was sent with the request that did not fit goes to the fresh session.
+    task.delivered.clear();
   }
   throw new Fault("The model's context fills up again and again. Split the ticket, or use a larger context.", "model");
 }
@@ -105,9 +108,11 @@ export async function forgetSession(task: Task, node: string): Promise<void> {
   });
 }
 
-async function sendPacket(task: Task, role: Role, again: boolean): Promise<string> {
+const paragraphs = (...texts: (string | false | undefined)[]) => texts.filter(Boolean).join("\n\n");
+
+async function sendPacket(task: Task, role: Role, fresh: boolean): Promise<string> {
   const checkpoint = task.journal.checkpoints.findLast(({ node }) => node === role.node);
-  const { text } = await role.packet(again ? checkpoint?.summary : undefined);
+  const { text } = await role.packet(fresh ? checkpoint?.summary : undefined);
   storePacket(task.feature.dir, task.id, role.node, task.services.mask.text(text));
   return text;
 }
@@ -129,9 +134,27 @@ async function openSession(task: Task, role: Role): Promise<Parts> {
   const { feature, services } = task;
   const { node } = role;
   const ownTools = role.tools.map((tool) => tool.name);
-  const guarding = new Guarding(task, node, ownTools, role.writeRule);
+  const guarding = new Guarding(task, node, ownTools, strikeTold, role.writeRule);
   const oversight = new Oversight(task, node);
   const isCheck = (command: string) => isCheckCommand(command, services.project);
+
+  /** The model has replied, so what it was told is in its session's file. */
+  function strikeTold(finished = false): Promise<void> {
+    const { told } = parts;
+    parts.told = undefined;
+    return feature.update(({ run }) => {
+      const work = workOf(run, task.id);
+      const state = nodeOf(work, node);
+      if (state.session?.leaf) state.session.leaf = undefined;
+      if (told && state.feedback?.startsWith(told))
+        state.feedback = state.feedback.slice(told.length).trim() || undefined;
+      const struck = work.replies.filter((reply) => task.delivered.has(reply.id));
+      const said = struck.filter(({ cause }) => cause === "say").map(replyText);
+      const heard = finished ? "" : paragraphs(state.heard, told, ...said);
+      if (heard !== (state.heard ?? "")) state.heard = heard || undefined;
+      if (struck.length > 0) work.replies = work.replies.filter((reply) => !struck.includes(reply));
+    });
+  }
 
   function afterStep(step: Step): void {
     guarding.settle();
@@ -139,15 +162,7 @@ async function openSession(task: Task, role: Role): Promise<Parts> {
       const checked = step.calls.some(({ tool, input }) => tool === "bash" && isCheck(String(input.command)));
       guarding.checkpoints.afterStep(step, checked);
     }
-    const { told } = parts;
-    parts.told = undefined;
-    task.note((_, work) => {
-      const state = nodeOf(work, node);
-      if (state.session?.leaf) state.session.leaf = undefined;
-      if (told && state.feedback?.startsWith(told))
-        state.feedback = state.feedback.slice(told.length).trim() || undefined;
-      if (work.replies.length > 0) work.replies = work.replies.filter((reply) => !task.delivered.has(reply.id));
-    });
+    strikeTold(step.calls.length === 0).catch(() => {});
     feature.transcript(task.id).save();
     const ends = step.calls.some(({ tool, ok }) => ok && role.tools.some((own) => own.ends && own.name === tool));
     if (step.calls.length > 0 && !ends) enforceBudget(task);

@@ -5,7 +5,7 @@ import { blockFeature } from "../../state/feature-moves.ts";
 import { raise, ticketOf, withdraw } from "../../state/move.ts";
 import { messageOf } from "../../state/refusal.ts";
 import type { TaskId, Ticket } from "../../state/run.ts";
-import { featureHasWork, mayGoOn, mergeable, nextStarts } from "../../state/schedule.ts";
+import { branchMustMove, featureHasWork, mayGoOn, mergeable, nextStarts } from "../../state/schedule.ts";
 import { isAtWork, isPlanning } from "../../state/stages.ts";
 import { taskId } from "../../state/task.ts";
 import { blockTicket, startTicket } from "../../state/ticket-moves.ts";
@@ -28,8 +28,8 @@ export class Driver {
   /** What must stay as it is for each running task to go on. */
   private readonly premises = new Map<TaskId, string>();
   private readonly endings = new Map<TaskId, Promise<void>>();
-  /** Tasks that a command is working on. */
-  private readonly held = new Set<TaskId>();
+  /** The task of each command that needs one stopped. Two commands may hold the same. */
+  private readonly held: TaskId[] = [];
   private readonly chores = new Map<string, Promise<void>>();
   private readonly branchTurn = pLimit(1);
   private readonly closing = new AbortController();
@@ -38,6 +38,7 @@ export class Driver {
   constructor(readonly feature: Feature) {
     feature.on("moved", () => this.halt());
     feature.on("stored", () => this.drive());
+    feature.on("unsaved", (error) => this.giveUp(error));
   }
 
   /** Something can move without a person. */
@@ -45,7 +46,7 @@ export class Driver {
     const { feature } = this;
     const saving = this.active && feature.run !== feature.store.stored;
     return (
-      saving || this.chores.size + this.held.size > 0 || [...this.running.values()].some((task) => !task.awaitsPerson)
+      saving || this.chores.size + this.held.length > 0 || [...this.running.values()].some((task) => !task.awaitsPerson)
     );
   }
 
@@ -57,13 +58,13 @@ export class Driver {
 
   /** Runs `work` with the task stopped, and lets nothing start it meanwhile. */
   async whileStopped<Result>(task: TaskId, work: () => Promise<Result>): Promise<Result> {
-    this.held.add(task);
+    this.held.push(task);
     try {
       this.running.get(task)?.stop();
       await this.endings.get(task);
       return await work();
     } finally {
-      this.held.delete(task);
+      this.held.splice(this.held.indexOf(task), 1);
       this.drive();
     }
   }
@@ -105,12 +106,11 @@ export class Driver {
     feature.services.audience.changed();
     if (!this.active) return;
     const { run } = feature;
-    if (featureHasWork(run) && !this.running.has(run.id) && !this.held.has(run.id)) {
+    if (featureHasWork(run) && !this.running.has(run.id) && !this.held.includes(run.id)) {
       this.launch(run.id, (task) => this.workOnFeature(task));
     }
     if (this.starts().length > 0) this.chore("start", () => this.startTickets());
-    const unheld = !run.decisions.some((decision) => decision.cause === "merge-held");
-    if (mergeable(run).length > 0 || (run.moving && unheld)) this.chore("merge", () => this.merge());
+    if (mergeable(run).length > 0 || branchMustMove(run)) this.chore("merge", () => this.merge());
     else if (run.tickets.some(({ commit, worktree }) => commit && worktree)) this.chore("tidy", () => tidyUp(feature));
   }
 
@@ -119,7 +119,7 @@ export class Driver {
     if (!run.baseCheck || !this.active) return [];
     const running = new Set([...this.running.values()].flatMap((task) => task.ticketId ?? []));
     const starts = nextStarts(run, running, run.jobs ?? services.settings.jobs, services.project.units);
-    return starts.filter((ticket) => !this.held.has(taskId(run.id, ticket.id)));
+    return starts.filter((ticket) => !this.held.includes(taskId(run.id, ticket.id)));
   }
 
   private async startTickets(): Promise<void> {
@@ -215,7 +215,7 @@ export class Driver {
     this.chores.set(name, done);
   }
 
-  /** Not even the failure could be stored, as on a full disk. Trying on would only spin. */
+  /** The run cannot be stored, as on a full disk. Trying on would only spin. */
   private giveUp(error: unknown): void {
     if (!this.active) return;
     this.active = false;

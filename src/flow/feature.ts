@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import { EventEmitter } from "node:events";
 import type { Happening, RoomEvent } from "../../state/events.ts";
 import type { Evidence, Judgement } from "../../state/evidence.ts";
-import type { Move } from "../../state/move.ts";
+import { type Move, warn } from "../../state/move.ts";
 import type { Run, TaskId } from "../../state/run.ts";
 import { applyMove } from "../../state/settle.ts";
 import type { Entry, EntryChange } from "../../state/transcript.ts";
@@ -17,6 +17,8 @@ interface Signals {
   /** A change was made, and may not be on disk yet. */
   moved: [];
   stored: [];
+  /** Changes could not be stored, and the run is back at what is on disk. */
+  unsaved: [unknown];
   event: [RoomEvent];
 }
 
@@ -38,7 +40,10 @@ export class Feature extends EventEmitter<Signals> {
     super();
     this.setMaxListeners(0);
     this.id = run.id;
-    this.store = new RunStore(dir, run);
+    this.store = new RunStore(dir, run, (aside) => {
+      const message = `Something other than piroom changed run.json. The room's own state is in use, and that file is now ${aside}.`;
+      this.update((move) => warn(move, run.id, message)).catch(() => {});
+    });
   }
 
   get run(): Run {
@@ -62,7 +67,10 @@ export class Feature extends EventEmitter<Signals> {
     this.services.lastDecision = move.lastDecision;
     const saved = this.store.save(move.run);
     this.emit("moved");
-    await saved;
+    await saved.catch((error) => {
+      this.emit("unsaved", error);
+      throw error;
+    });
     for (const { task, happening } of move.events) this.log(task, happening);
     this.emit("stored");
     this.services.audience.changed();

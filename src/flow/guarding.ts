@@ -25,6 +25,8 @@ export class Guarding {
     node: string,
     /** piroom's own tools, which change no file and may wait for a person. */
     private readonly ownTools: readonly string[],
+    /** Strikes from the run what the session has been told. */
+    private readonly strikeTold: () => Promise<void>,
     private readonly writeRule?: WriteRule,
   ) {
     const notice = (changes: FileChange[]) => this.noticeStrays(changes.map((change) => change.path));
@@ -32,6 +34,8 @@ export class Guarding {
   }
 
   async beforeTool(call: ToolCall, signal: AbortSignal): Promise<string | undefined> {
+    // Calls run in order, so the results of those before this one are in the session's file.
+    this.settle();
     if (this.ownTools.includes(call.tool)) return undefined;
     const { task } = this;
     const { repo, env } = task.services;
@@ -46,14 +50,18 @@ export class Guarding {
     const barred = command !== undefined && task.work.barred?.includes(command);
     const reason = judged.verdict === "ask" ? judged.reason : barred && "A person said not to run it again.";
     const writes = judged.verdict === "allow" ? judged.writes : [];
-    const refusal = reason ? await this.askToRun(command ?? JSON.stringify(call.input), reason, signal) : undefined;
+    const subject = command ?? JSON.stringify(call.input);
+    const refusal = reason ? await this.askToRun(subject, reason, signal) : undefined;
     const objection = refusal ?? (await this.mayWrite(writes, signal));
     if (objection) return objection;
     call.writes = writes;
     if (judged.verdict === "ask" || !judged.readOnly) {
       await this.checkpoints.snapshot;
+      signal.throwIfAborted();
       const known = command === undefined && writes.length > 0;
       task.journal.add({ kind: "call", id: call.id, command, writes: known ? writes : undefined });
+      // A person's word is spent after the journal has the call, and before it runs: no crash can lose it or use it twice.
+      if (!known) await Promise.all([this.strikeTold(), this.spendGrant(subject)]);
       this.writes.set(call.id, writes);
     }
     this.running.add(call.id);
@@ -76,7 +84,7 @@ export class Guarding {
     return `Outside what this ticket owns (${task.ticket.ownership.join(", ")}): ${untold.slice(0, 20).join(", ")}. Undo that, unless the ticket cannot be done without it; then say why when you finish.`;
   }
 
-  /** The step's results are in the session's file. */
+  /** The results so far are in the session's file. */
   settle(): void {
     const ids = this.ended.filter((id) => this.task.journal.inFlight.has(id));
     if (ids.length > 0) this.task.journal.add({ kind: "settled", ids });
@@ -85,25 +93,19 @@ export class Guarding {
 
   private async askToRun(command: string, reason: string, signal: AbortSignal): Promise<string | undefined> {
     const { task } = this;
-    if (!task.work.granted?.includes(command)) {
-      const title = `${task.id} asks to run a command`;
-      const body = `${command}\n\n${reason}`;
-      const question = {
-        cause: "command",
-        title,
-        body,
-        approve: "run it once",
-        reject: "refuse",
-        subject: command,
-      } as const;
-      const reply = await task.ask(question, signal);
-      if (reply?.verb !== "approve") return reply ? replyText(reply) : "The command was not allowed.";
-    }
-    await task.update((_, work) => {
-      work.granted?.splice(work.granted.indexOf(command), 1);
-      work.replies = work.replies.filter((reply) => reply.cause !== "command" || reply.about !== command);
+    if (task.work.granted?.includes(command)) return undefined;
+    const title = `${task.id} asks to run a command`;
+    const question = { title, body: `${command}\n\n${reason}`, approve: "run it once", reject: "refuse" };
+    const reply = await task.ask({ cause: "command", ...question, subject: command }, signal);
+    if (reply?.verb === "approve") return undefined;
+    return reply ? replyText(reply) : "The command was not allowed.";
+  }
+
+  private async spendGrant(command: string): Promise<void> {
+    if (!this.task.work.granted?.includes(command)) return;
+    await this.task.update((_, work) => {
+      work.granted = work.granted?.filter((other) => other !== command);
     });
-    return undefined;
   }
 
   private async mayWrite(paths: string[], signal: AbortSignal): Promise<string | undefined> {

@@ -30,16 +30,13 @@ export async function mergeAccepted(feature: Feature, signal: AbortSignal): Prom
     const { tree, commit } = rest.at(-1) ?? first;
     const tickets = chain.map((link) => link.ticket);
     const task = ({ ticket }: Link) => taskId(feature.id, ticket.id);
-    const result = await runGate(feature, [task(first), ...rest.map(task)], { name: "merge", signal }, (watch) =>
-      feature.services.checks.verify({
-        gate: "merge",
-        tree,
-        base: from,
-        extra: checksFor(feature.run, tickets),
-        watch,
-      }),
+    const extra = checksFor(feature.run, tickets);
+    const result = await whileAllWait(feature, tickets, signal, (signal) =>
+      runGate(feature, [task(first), ...rest.map(task)], { name: "merge", signal }, (watch) =>
+        feature.services.checks.verify({ gate: "merge", tree, base: from, extra, watch }),
+      ),
     );
-    if (!tickets.every((ticket) => stillWaits(feature.run, ticket))) continue;
+    if (!result) continue;
     most = result.ok || rest.length === 0 ? Number.POSITIVE_INFINITY : Math.ceil(chain.length / 2);
     if (result.ok) {
       const moved = chain.map((link) => ({ id: link.ticket.id, commit: link.commit }));
@@ -54,7 +51,29 @@ export async function mergeAccepted(feature: Feature, signal: AbortSignal): Prom
   }
 }
 
-/** A person may have paused, dropped or changed it while the checks ran. */
+/** Ends the checks, and gives nothing, as soon as one of the tickets no longer waits. */
+async function whileAllWait<Result>(
+  feature: Feature,
+  tickets: readonly Ticket[],
+  closing: AbortSignal,
+  checks: (signal: AbortSignal) => Promise<Result>,
+): Promise<Result | undefined> {
+  const stop = new AbortController();
+  const look = () => tickets.every((ticket) => stillWaits(feature.run, ticket)) || stop.abort();
+  feature.on("moved", look);
+  try {
+    look();
+    const result = await checks(AbortSignal.any([closing, stop.signal]));
+    return stop.signal.aborted ? undefined : result;
+  } catch (error) {
+    if (stop.signal.aborted) return undefined;
+    throw error;
+  } finally {
+    feature.off("moved", look);
+  }
+}
+
+/** A person may have paused, dropped or changed it since. */
 function stillWaits(run: Run, ticket: Ticket): boolean {
   return mergeable(run).some(({ id, proposal }) => id === ticket.id && proposal?.commit === ticket.proposal?.commit);
 }
@@ -166,7 +185,6 @@ export async function syncBranch(feature: Feature): Promise<void> {
   if (moving && (tip === moving.to || (tip ?? head) === moving.from)) {
     if (tip !== moving.to) await repo.moveBranch(branch, moving.to, tip);
     await feature.update(finishBranchMove);
-    for (const { id } of moving.tickets) await writeEvidence(feature.dir, ticketOf(feature.run, id));
   } else if (tip === undefined) {
     await repo.moveBranch(branch, head, undefined);
   } else if (tip !== head) {
@@ -213,4 +231,5 @@ export async function revertTicket(feature: Feature, id: string, signal: AbortSi
     `Revert "${title}"\n\nThis reverts commit ${commit}.\n\nPiroom-Task: ${task}`,
   );
   await moveBranch(feature, { from: head, to, tickets: [{ id, commit: to }], evidence: result.evidence, revert: true });
+  await writeEvidence(feature.dir, ticketOf(feature.run, id));
 }

@@ -8,10 +8,13 @@ import type { Task } from "./task.ts";
 export async function recover(task: Task): Promise<void> {
   const { journal, worktree, base } = task;
   const restore = task.ticketId === undefined ? undefined : task.ticket.restore;
-  const recorded = journal.tree;
-  const content = restore && "content" in restore ? restore.content : worktree.created ? recorded : undefined;
-  if (content) await worktree.reset({ base, content });
-  else if (recorded && !restore && task.ticketId !== undefined) await compare(task, recorded);
+  const recorded = await recordedTree(task);
+  const undo = worktree.created || journal.sinceTree.some((call) => call.undo);
+  const content = restore && "content" in restore ? restore.content : undo ? recorded : undefined;
+  if (content) {
+    const { saved } = await worktree.reset({ base, content });
+    if (saved) task.feature.notice(task.id, "info", `What the worktree held until now is kept in ${saved}.`);
+  } else if (recorded && !restore && task.ticketId !== undefined) await compare(task, recorded);
   task.signal.throwIfAborted();
   if (worktree.created && !content) journal.add({ kind: "tree", tree: await task.services.repo.treeOf(base) });
   else await recordTree(task);
@@ -22,6 +25,11 @@ export async function recover(task: Task): Promise<void> {
   }
   await askAboutCommands(task);
   task.signal.throwIfAborted();
+}
+
+/** No ref holds a tree between checkpoints, so git may have pruned it during a long stop. */
+async function recordedTree({ journal, services }: Task): Promise<string | undefined> {
+  return journal.tree && ((await services.repo.resolve(journal.tree)) ?? journal.checkpoints.at(-1)?.tree);
 }
 
 /** A difference that the task's own unfinished calls explain is its own work. Any other is someone else's. */
@@ -66,7 +74,7 @@ async function askAboutCommands(task: Task): Promise<void> {
   if (inFlight.size === 0) return;
   const { project, settings } = task.services;
   const verify = [...project.verify, ...(task.ticketId === undefined ? [] : task.ticket.verify)];
-  // A crash just after the decision was stored must not raise it twice.
+  // No command begins until the reply about it is struck, so one that still has its reply was asked about already.
   const decided = task.work.replies
     .filter((reply) => reply.cause === "interrupted-command")
     .map((reply) => reply.about);

@@ -10,6 +10,8 @@ import { modelFor, packetSource } from "./packets.ts";
 import type { Task } from "./task.ts";
 
 const REMINDER = "You gave no verdict. Call submit_review now.";
+/** A crash may have come between a verdict and its being stored. */
+const UNRECORDED = "No verdict of yours is on record. Finish your review, and call submit_review.";
 
 /** Each tree gets a fresh session, and one verdict. A reviewer that gives none is reminded once. */
 export async function review(
@@ -41,7 +43,7 @@ export async function review(
   };
   try {
     while (!given.verdict && (state()?.iterations ?? 0) < 2) {
-      await converse(task, role, { opening: state()?.iterations ? REMINDER : "" });
+      await converse(task, role, { opening: state()?.iterations ? REMINDER : UNRECORDED });
       if (given.verdict) break;
       await task.update((_, work) => {
         nodeOf(work, node.id).iterations += 1;

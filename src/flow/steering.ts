@@ -10,6 +10,7 @@ import { resumeTask } from "../../state/pausing.ts";
 import { leadWriter } from "../../state/pipeline.ts";
 import { Refusal } from "../../state/refusal.ts";
 import type { TaskId, Ticket } from "../../state/run.ts";
+import { isMoving } from "../../state/schedule.ts";
 import { isAtWork, isPlanning, isSettled, isUnstarted } from "../../state/stages.ts";
 import { splitTask } from "../../state/task.ts";
 import { reopen, reopenFeature } from "../../state/ticket-moves.ts";
@@ -36,7 +37,7 @@ function requireTicket(feature: Feature, task: TaskId): Ticket {
 /** The draft of a ticket that a person may change: not one whose merge is being written. */
 function changeable({ run }: Move, id: string): Ticket {
   const ticket = ticketOf(run, id);
-  if (ticket.stage !== "accepted" && !run.moving?.tickets.some((moving) => moving.id === id)) return ticket;
+  if (ticket.stage !== "accepted" && !isMoving(run, id)) return ticket;
   throw new Refusal(`${run.id}/${id} is accepted and merged. \`piroom revert ${run.id}/${id}\` takes it back out.`);
 }
 
@@ -86,6 +87,8 @@ export async function resume(
 ) {
   const { feature } = driver;
   const { checkpoint, note, model } = options;
+  // What would be refused must stop nothing.
+  if (checkpoint !== undefined && requireTicket(feature, task)) checkpointOf(feature, task, checkpoint);
   if (model) await findModel(feature.services, model);
   const change = (move: Move) => {
     const work = workOf(move.run, task);

@@ -1,5 +1,6 @@
 // A task while it runs: its worktree, its shell, its sessions and its journal.
 import { once } from "node:events";
+import { existsSync } from "node:fs";
 import type { Reply } from "../../state/decision.ts";
 import type { Happening } from "../../state/events.ts";
 import { type Move, type Question, raise, ticketOf, withdraw, workOf } from "../../state/move.ts";
@@ -89,6 +90,8 @@ export class Task {
   /** Opens the task's worktree, making it if need be. */
   async enter(place: { name: string; branch?: string }): Promise<Worktree> {
     const { repo, processes, settings, project, env, mask } = this.services;
+    const gone = this.journal.tree !== undefined && !existsSync(repo.worktreePath(this.feature.id, place.name));
+    if (gone) this.journal.add({ kind: "call", id: "worktree", undo: true });
     const worktree = await repo.worktree({ feature: this.feature.id, at: this.base, ...place });
     const cwd = worktree.path;
     mask.add(worktree.secrets());
@@ -156,7 +159,8 @@ export class Task {
   }
 
   async close(): Promise<void> {
-    await Promise.all([...this.sessions.keys()].map((node) => this.closeSession(node)));
+    // A session that fails to close must not leave the task's processes running.
+    await Promise.allSettled([...this.sessions.keys()].map((node) => this.closeSession(node)));
     await this.place?.shell.close();
     this.feature.transcripts.get(this.id)?.save();
     this.feature.steps.delete(this.id);

@@ -4,6 +4,7 @@ import { hopTicket, record } from "../../state/move.ts";
 import { Refusal } from "../../state/refusal.ts";
 import { isAtWork } from "../../state/stages.ts";
 import { propose, sendBack, voidEvidence } from "../../state/ticket-moves.ts";
+import { recordTree } from "./checkpoints.ts";
 import { allOrFirstFailure, implement, reviewSetback, reviewTicket } from "./pipeline.ts";
 import { recover } from "./recovery.ts";
 import type { Task } from "./task.ts";
@@ -30,16 +31,15 @@ async function setUp(task: Task): Promise<void> {
   const { feature, journal, worktree, signal } = task;
   const watch = watchFor(feature, [task.id], "setup", signal);
   let ran = false;
-  const result = await task.services.checks.setUp(worktree, journal.tree ?? task.base, {
-    ...watch,
-    onCommand(command) {
-      ran = true;
-      journal.add({ kind: "call", id: "setup" });
-      return watch.onCommand(command);
-    },
-  });
+  function onCommand(command: string) {
+    ran = true;
+    journal.add({ kind: "call", id: "setup", undo: true });
+    return watch.onCommand(command);
+  }
+  const result = await task.services.checks
+    .setUp(worktree, journal.tree ?? task.base, { ...watch, onCommand })
+    .finally(() => ran && recordTree(task));
   if (!ran) return;
-  journal.add({ kind: "tree", tree: await worktree.snapshot() });
   signal.throwIfAborted();
   feature.setLive(task.id, { activity: undefined });
   task.log({ type: "setup", payload: { ok: result.ok, ms: result.ms } });

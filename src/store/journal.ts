@@ -1,4 +1,5 @@
 // A task's journal: what its worktree held, which calls were under way, and its checkpoints.
+import { rmSync } from "node:fs";
 import { join } from "node:path";
 import type { NodeState, TaskId } from "../../state/run.ts";
 import { splitTask } from "../../state/task.ts";
@@ -10,6 +11,8 @@ export interface JournalCall {
   id: string;
   command?: string;
   writes?: string[];
+  /** What it changes is nobody's work, so if a crash cuts it short, the worktree goes back to the last tree. */
+  undo?: boolean;
 }
 
 export type StoredCheckpoint = Checkpoint & { nodes: Record<string, NodeState> };
@@ -45,6 +48,10 @@ export class Journal {
     // A command must be on disk before it runs, or a power cut could hide that it did.
     appendRecords(this.path, [record], { flush: record.kind === "call" && record.command !== undefined });
     this.fold(record);
+  }
+
+  remove(): void {
+    rmSync(this.path, { force: true });
   }
 
   private fold(record: JournalRecord): void {

@@ -1,5 +1,5 @@
 // One feature's run.json: changed in memory at once, and shown only when it is safely on disk.
-import { existsSync, renameSync } from "node:fs";
+import { existsSync, renameSync, statSync } from "node:fs";
 import { open, rename } from "node:fs/promises";
 import { join } from "node:path";
 import { type Adapter, Low } from "lowdb";
@@ -33,15 +33,35 @@ async function writeSynced(path: string, flags: string, bytes?: Buffer): Promise
   }
 }
 
+/** Changes with any write to the file, and survives a rename. */
+function stampOf(path: string): string | undefined {
+  const found = statSync(path, { throwIfNoEntry: false });
+  return found && `${found.ino} ${found.size} ${found.mtimeMs}`;
+}
+
+function mendFor(error: unknown): string {
+  const { code } = error as NodeJS.ErrnoException;
+  if (code === "ENOSPC" || code === "EDQUOT") return "the disk is full. Free some space, then resume";
+  if (code === "ENOENT") return "its folder is gone. If the repository has moved, resume in its new place";
+  return `${messageOf(error)}. Mend that, then resume`;
+}
+
 /** lowdb's own file adapter never syncs, so a power cut could leave an empty file. */
-function syncedFile(dir: string, run: Run): Adapter<Run> {
-  const files = [RUN_FILE, RUN_COPY].map((name) => join(dir, name));
+function syncedFile(dir: string, run: Run, onForeign: () => void): Adapter<Run> {
+  const main = join(dir, RUN_FILE);
+  const files = [main, join(dir, RUN_COPY)];
+  let ours = stampOf(main);
   return {
     read: async () => run,
     async write(data) {
       const bytes = serialise(data);
       await Promise.all(files.map((file) => writeSynced(`${file}.tmp`, "w", bytes)));
-      for (const file of files) await rename(`${file}.tmp`, file);
+      if (stampOf(main) !== ours) onForeign();
+      const stamp = stampOf(`${main}.tmp`);
+      for (const file of files) {
+        await rename(`${file}.tmp`, file);
+        ours = stamp;
+      }
       await writeSynced(dir, "r");
     },
   };
@@ -57,9 +77,15 @@ export class RunStore {
   constructor(
     private readonly dir: string,
     run: Run,
+    /** Hears the new name of a run.json that something else wrote to, which is never overwritten. */
+    onSetAside: (aside: string) => void,
   ) {
     this.stored = run;
-    this.db = new Low(syncedFile(dir, run), run);
+    const onForeign = () => {
+      const aside = this.setAsideDamaged();
+      if (aside) onSetAside(aside);
+    };
+    this.db = new Low(syncedFile(dir, run, onForeign), run);
   }
 
   /** With every change so far, stored or not. */
@@ -81,9 +107,7 @@ export class RunStore {
         this.db.data = this.stored;
         this.next = undefined;
         this.writing = Promise.resolve();
-        const full = (error as NodeJS.ErrnoException).code === "ENOSPC";
-        const cause = full ? "the disk is full. Free some space" : `${messageOf(error)}. Mend that`;
-        throw new Refusal(`Could not save ${join(this.dir, RUN_FILE)}: ${cause}, then resume. No work was lost.`);
+        throw new Refusal(`Could not save ${join(this.dir, RUN_FILE)}: ${mendFor(error)}. No work was lost.`);
       }
     });
     this.writing = this.next;
