@@ -2,12 +2,13 @@
 // Hooks stage files and use the stash, which the sandbox forbids in the real repository, so they get a throwaway one
 // that borrows its objects. What they did is then read from the worktree's files.
 import { randomUUID } from "node:crypto";
-import { accessSync, constants, cpSync, existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Git } from "./git.ts";
 import { quote } from "./launcher.ts";
 import { setAside } from "./refs.ts";
 import type { Shell } from "./shell.ts";
+import { isExecutable } from "./small-files.ts";
 import { identity } from "./trees.ts";
 import { type Head, link, pointDotGit, type Site } from "./worktree-link.ts";
 import { note, notesOf } from "./worktree-notes.ts";
@@ -32,15 +33,6 @@ export type HookResult = { ok: true; message: string } | { ok: false; what: stri
 export async function findHooks(git: Git): Promise<Hooks> {
   const dir = await git.line(["rev-parse", "--path-format=absolute", "--git-path", "hooks"], { asUser: true });
   return { dir, names: (Object.keys(HOOKS) as Hooks["names"]).filter((name) => isExecutable(join(dir, name))) };
-}
-
-export function isExecutable(path: string): boolean {
-  try {
-    accessSync(path, constants.X_OK);
-    return true;
-  } catch {
-    return false;
-  }
 }
 
 interface HookRun {

@@ -2,10 +2,10 @@
 import { existsSync, mkdirSync, realpathSync } from "node:fs";
 import { delimiter, isAbsolute, join } from "node:path";
 import type { Settings } from "../../state/settings.ts";
-import { isExecutable } from "./hooks.ts";
+import type { Git } from "./git.ts";
 import { dataDir, type Env, expandPath, homeDir, packageRoot, piAgentDir, socketsDir, xdgDir } from "./places.ts";
 import { usersCheckouts } from "./refs.ts";
-import type { Repository } from "./repository.ts";
+import { isExecutable } from "./small-files.ts";
 
 export interface Rule {
   path: string;
@@ -16,7 +16,7 @@ export interface Confinement {
   cwd: string;
   env: Env;
   settings: Settings;
-  repo: Repository;
+  repo: { git: Git; root: string; commonDir: string; worktreesFolder: string };
 }
 
 /** Caches in the home folder, each with the programs that need it to exist: a command cannot make it there itself. */

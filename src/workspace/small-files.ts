@@ -1,6 +1,6 @@
 // The small files that record what git or piroom knows about a repository.
 import { createHash } from "node:crypto";
-import { readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { accessSync, constants, readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 
 function unlessMissing<T>(read: () => T): T | undefined {
   try {
@@ -30,4 +30,13 @@ export function replaceFile(path: string, line: string): void {
 /** A name for `text` that is safe in a path and in a ref. */
 export function fileNameFor(text: string): string {
   return createHash("sha256").update(text).digest("hex").slice(0, 12);
+}
+
+export function isExecutable(path: string): boolean {
+  try {
+    accessSync(path, constants.X_OK);
+    return true;
+  } catch {
+    return false;
+  }
 }
