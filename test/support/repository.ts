@@ -29,12 +29,11 @@ export function writeFiles(dir: string, files: Files) {
   }
 }
 
-/** A repository whose one commit holds `files`; with no files, it has no commit. Call it inside a test or `beforeEach`. */
+/** A repository whose one commit holds `files`; with no files, it has no commit. Outside a test, give it a `dir`. */
 export function makeRepository(
   files: Files = { "README.md": "A project.\n" },
-  { name = "shop", branch = "main" } = {},
+  { name = "shop", branch = "main", dir = scratchFolder() } = {},
 ) {
-  const dir = scratchFolder();
   const root = join(dir, name);
   const home = join(dir, "home");
   const env: Record<string, string | undefined> = {
