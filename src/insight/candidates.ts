@@ -10,13 +10,9 @@ const WRITER_PROMPTS = {
   checklist: "Before you finish, go through the ticket's criteria one by one, and name the test that shows each.",
   neighbours: "Before you write anything, read the nearest existing code and its tests, and follow their conventions.",
 };
-const RESEARCH_PROMPT = "Trace how the nearest existing feature works, from entry point to tests, and cite each file.";
 
-/**
- * The grid, and then the proposed variants; none that changes nothing, and none twice. Research prompts are tried
- * only when asked for, since a trial that does no research cannot tell them apart.
- */
-export function candidates(current: Tunables, more: { proposed?: Variant[]; research?: boolean } = {}): Candidate[] {
+/** The grid, and then the proposed variants; none that changes nothing, and none twice. */
+export function candidates(current: Tunables, proposed: readonly Variant[] = []): Candidate[] {
   const { summary_chars, order } = current.packet;
   const added = (text: string | undefined, advice: string) =>
     text?.includes(advice) ? text : [text, advice].filter(Boolean).join("\n");
@@ -34,13 +30,11 @@ export function candidates(current: Tunables, more: { proposed?: Variant[]; rese
       variant: { ...prompt.variant, ...packet.variant },
     })),
   );
-  const research = { prompts: { research: added(current.prompts.research, RESEARCH_PROMPT) } };
   const all = [
     ...prompts,
     ...packets,
     ...both,
-    ...(more.research ? [{ name: "traced-research", variant: research }] : []),
-    ...(more.proposed ?? []).map((variant, index) => ({ name: `proposed-${index + 1}`, variant })),
+    ...proposed.map((variant, index) => ({ name: `proposed-${index + 1}`, variant })),
   ];
   const effect = (variant: Variant) => JSON.stringify(applyVariant(current, variant));
   const seen = new Set([effect({})]);

@@ -20,3 +20,6 @@ export function interval(values: readonly number[]): Interval {
   const margin = t * Math.sqrt(mean(values.map((value) => (value - centre) ** 2)) / freedom);
   return { mean: centre, low: centre - margin, high: centre + margin };
 }
+
+/** A difference in score, with its sign. */
+export const formatPoints = (points: number) => `${points < 0 ? "" : "+"}${points.toFixed(1)}`;

@@ -5,7 +5,7 @@ import type { TaskId } from "../../state/run.ts";
 import type { Variant } from "../../state/tunables.ts";
 import { digest } from "../store/digest.ts";
 import type { Candidate } from "./candidates.ts";
-import { type Interval, interval, mean } from "./interval.ts";
+import { formatPoints, type Interval, interval, mean } from "./interval.ts";
 
 const CONFIRMING_SHARE = 1 / 3;
 /** With less than this, no gain is claimed, however the trials fall. */
@@ -85,7 +85,7 @@ export async function tune(search: Search): Promise<SearchResult> {
   }
   // Trials of one ticket are alike, so it is tickets that count as samples.
   const gain = interval(gains.map(mean));
-  const points = (value: number) => `${value < 0 ? "" : "+"}${(value * 100).toFixed(1)}`;
+  const points = (value: number) => formatPoints(value * 100);
   const found =
     `${winner.name} scores ${points(gain.mean)} points against the current settings on ${gains.length} held-out ` +
     `tickets (90% interval ${points(gain.low)} to ${points(gain.high)})`;

@@ -11,8 +11,10 @@ const LIMIT_BYTES = 256 * 1024;
 
 export const settingsPath = (root: string) => join(root, ".pi", "piroom.yaml");
 
-export function readSettings(root: string, agentDir: string): Settings {
+/** `over` is one more file, laid over both. */
+export function readSettings(root: string, agentDir: string, over?: string): Settings {
   const layers = [join(agentDir, "piroom.yaml"), settingsPath(root)].filter(existsSync).map(readLayer);
+  if (over !== undefined) layers.push(readLayer(over));
   return settingsSchema.parse(layers.reduce(overlay, {}));
 }
 

@@ -7,6 +7,7 @@ import { locate } from "./locate.ts";
 import type { Env } from "./places.ts";
 import * as refs from "./refs.ts";
 import { linkRuns } from "./runs-link.ts";
+import type { Sight } from "./sight.ts";
 import * as trees from "./trees.ts";
 import { Worktree } from "./worktree.ts";
 import { siteAt } from "./worktree-link.ts";
@@ -18,8 +19,12 @@ export class Repository {
   readonly root: string;
   readonly commonDir: string;
 
-  /** `git` is for this floor only. */
-  private constructor(readonly git: Git) {
+  /** For this floor only; others use `open`. */
+  constructor(
+    readonly git: Git,
+    /** What a replay's commands may not read. */
+    readonly sight?: Sight,
+  ) {
     this.root = git.root;
     this.commonDir = git.commonDir;
   }

@@ -5,6 +5,7 @@ import type { Settings } from "../../state/settings.ts";
 import type { Git } from "./git.ts";
 import { dataDir, type Env, expandPath, homeDir, packageRoot, piAgentDir, socketsDir, xdgDir } from "./places.ts";
 import { usersCheckouts } from "./refs.ts";
+import type { Sight } from "./sight.ts";
 import { isExecutable } from "./small-files.ts";
 
 export interface Rule {
@@ -16,7 +17,7 @@ export interface Confinement {
   cwd: string;
   env: Env;
   settings: Settings;
-  repo: { git: Git; root: string; commonDir: string; worktreesFolder: string };
+  repo: { git: Git; root: string; commonDir: string; worktreesFolder: string; sight?: Sight };
 }
 
 /** Caches in the home folder, each with the programs that need it to exist: a command cannot make it there itself. */
@@ -90,6 +91,8 @@ export function sandboxRules({ cwd, env, settings, repo }: Confinement, ownDir: 
     ["read", [repo.root, repo.commonDir, ...usersCheckouts(repo.git).map(({ path }) => path), join(cwd, ".git")]],
     ["read", [dataDir(env), repo.worktreesFolder, agent, packageRoot(), ...TRUSTED.map((path) => join(home, path))]],
     ["read", [join(home, ".gitconfig"), join(xdgDir(env, "XDG_CONFIG_HOME", ".config"), "git"), env.GIT_CONFIG_GLOBAL]],
+    ["none", repo.sight?.hidden ?? []],
+    ["read", repo.sight?.shown ?? []],
     ["none", [socketsDir(), join(agent, "auth.json"), join(agent, "models.json")]],
     // Each of these would act for a command outside the sandbox; tmux could press the keys that accept its work.
     ["none", [!settings.pass_env.includes("SSH_AUTH_SOCK") && env.SSH_AUTH_SOCK]],

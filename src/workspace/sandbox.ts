@@ -52,7 +52,7 @@ export function seatbeltProfile(rules: Rule[]): string {
   const lines = rules.map(({ path, access }) => {
     const under = `(subpath "${path.replace(/["\\]/g, "\\$&")}")`;
     if (access === "write") return `(allow file-read-data file-write* ${under})`;
-    if (access === "read") return `(deny file-write* ${under})`;
+    if (access === "read") return `(allow file-read-data ${under})\n(deny file-write* ${under})`;
     return `(deny file-read-data file-write* ${under})\n(deny network-outbound (remote unix-socket ${under}))`;
   });
   const system = ["(version 1)", "(allow default)", "(deny file-write*)", '(allow file-write* (subpath "/dev"))'];
