@@ -69,11 +69,10 @@ function draftOf(task: Json, draft: Draft): Draft {
   const place = { file: draft.file, line: draft.line };
   const fields = Object.entries(task).flatMap(([key, value]) => {
     const name = fieldNamed(key);
-    const entries = listOf(value).map((each) => ({
-      ...place,
-      text: textOf(each),
-      exact: true,
-    }));
+    // JSON has null where a program failed to parse an id, so a dependency was meant there.
+    if (key === "dependencies" && listOf(value).includes(null))
+      throw refusal(place, `one of task ${draft.id}'s dependencies is null. Put the task's id there, or remove it.`);
+    const entries = listOf(value).map((each) => ({ ...place, text: textOf(each), exact: true }));
     return name ? [{ ...place, name, entries, prominent: true, key }] : [];
   });
   const applied = applyFields(draft, fields).map((field) => field.key);

@@ -258,6 +258,7 @@ describe("Taskmaster's JSON", () => {
     ['{"tasks": [\n{"id": 1,}]}', /^tasks\.json:2: is not valid JSON/],
     [JSON.stringify({ a: { tasks }, b: { tasks } }), /several tags \(a, b\)/],
     ['{"tasks": [{"id": 1}]}', /needs an "id" and a "title"/],
+    ['{"tasks": [{"id": 1, "title": "A", "dependencies": [null]}]}', /task 1's dependencies is null/],
     ["null", /holds no tasks/],
   ])("refuses %#", async (text, message) => {
     await expect(planOf({ "tasks.json": text })).rejects.toThrow(message);
