@@ -10,7 +10,8 @@ import { isExecutable } from "./small-files.ts";
 
 export interface Rule {
   path: string;
-  access: "write" | "read" | "none";
+  /** `scratch`: what the folder holds is read-only, and what is made directly in it goes when the shell ends. */
+  access: "write" | "read" | "scratch" | "none";
 }
 
 export interface Confinement {
@@ -19,6 +20,8 @@ export interface Confinement {
   settings: Settings;
   repo: { git: Git; root: string; commonDir: string; worktreesFolder: string; sight?: Sight };
 }
+
+const DATA = ".local/share/";
 
 /** Caches in the home folder, each with the programs that need it to exist: a command cannot make it there itself. */
 const CACHES: Record<string, string[]> = {
@@ -62,9 +65,11 @@ function caches(env: Env, cwd: string): string[] {
     join(env.GOPATH?.split(delimiter)[0] || ".", "pkg"),
     join(env.PNPM_HOME || ".", "store"),
   ].filter((path) => isAbsolute(path) && !path.startsWith(`${cwd}/`));
-  const needed = Object.entries(CACHES).flatMap(([path, users]) => (users.some(isInstalled) ? [join(home, path)] : []));
+  const placeOf = (path: string) =>
+    path.startsWith(DATA) ? join(xdgDir(env, "XDG_DATA_HOME", DATA), path.slice(DATA.length)) : join(home, path);
+  const needed = Object.entries(CACHES).flatMap(([path, users]) => (users.some(isInstalled) ? [placeOf(path)] : []));
   makeFolders([...named, ...needed]);
-  return [...named, ...Object.keys(CACHES).map((path) => join(home, path))];
+  return [...named, ...Object.keys(CACHES).map(placeOf)];
 }
 
 function makeFolders(paths: string[]): void {
@@ -86,7 +91,8 @@ export function sandboxRules({ cwd, env, settings, repo }: Confinement, ownDir: 
   const runtime = env.XDG_RUNTIME_DIR;
   const paths: [Rule["access"], (string | undefined | false)[]][] = [
     ["write", [cwd, ownDir, "/tmp", "/var/tmp", process.platform === "darwin" && "/var/folders", ...caches(env, cwd)]],
-    ["read", [home]],
+    // Some build tools, nyc for one, keep their temporary files in the home folder.
+    ["scratch", [home]],
     ["write", granted],
     ["read", [repo.root, repo.commonDir, ...usersCheckouts(repo.git).map(({ path }) => path), join(cwd, ".git")]],
     ["read", [dataDir(env), repo.worktreesFolder, agent, packageRoot(), ...TRUSTED.map((path) => join(home, path))]],

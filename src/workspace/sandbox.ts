@@ -1,5 +1,6 @@
 // Confines commands with bubblewrap on Linux and sandbox-exec on macOS, where they work.
-import { statSync } from "node:fs";
+import { readdirSync, readlinkSync, statSync } from "node:fs";
+import { join } from "node:path";
 import type { Settings } from "../../state/settings.ts";
 import type { RoomView } from "../../state/view.ts";
 import { launch } from "./launcher.ts";
@@ -40,6 +41,7 @@ function bubblewrapArguments(rules: Rule[]): string[] {
   const mounts = rules.flatMap(({ path, access }) => {
     if (access === "write") return [path.startsWith("/dev/") ? "--dev-bind" : "--bind", path, path];
     if (access === "read") return ["--ro-bind", path, path];
+    if (access === "scratch") return scratchMounts(path);
     return statSync(path).isDirectory() ? ["--tmpfs", path] : ["--dev-bind", "/dev/null", path];
   });
   // With PIDs of its own, a command can neither signal the room nor read its environment, and nothing outlives PID 1.
@@ -47,12 +49,25 @@ function bubblewrapArguments(rules: Rule[]): string[] {
   return [...system, "--cap-drop", "ALL", ...mounts, "--"];
 }
 
+/** Each entry costs a mount, and the time for mounts grows with their square. A fuller folder is simply read-only. */
+const MAX_SCRATCH_ENTRIES = 200;
+
+function scratchMounts(folder: string): string[] {
+  const entries = readdirSync(folder, { withFileTypes: true });
+  if (folder === "/" || entries.length > MAX_SCRATCH_ENTRIES) return ["--ro-bind", folder, folder];
+  const mounts = entries.flatMap((entry) => {
+    const path = join(folder, entry.name);
+    return entry.isSymbolicLink() ? ["--symlink", readlinkSync(path), path] : ["--ro-bind-try", path, path];
+  });
+  return ["--tmpfs", folder, ...mounts];
+}
+
 /** The last rule that matches decides. */
 export function seatbeltProfile(rules: Rule[]): string {
   const lines = rules.map(({ path, access }) => {
     const under = `(subpath "${path.replace(/["\\]/g, "\\$&")}")`;
     if (access === "write") return `(allow file-read-data file-write* ${under})`;
-    if (access === "read") return `(allow file-read-data ${under})\n(deny file-write* ${under})`;
+    if (access !== "none") return `(allow file-read-data ${under})\n(deny file-write* ${under})`;
     return `(deny file-read-data file-write* ${under})\n(deny network-outbound (remote unix-socket ${under}))`;
   });
   const system = ["(version 1)", "(allow default)", "(deny file-write*)", '(allow file-write* (subpath "/dev"))'];

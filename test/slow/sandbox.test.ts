@@ -1,6 +1,6 @@
 // Needs bubblewrap or sandbox-exec.
 import { once } from "node:events";
-import { existsSync, mkdirSync, readFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, symlinkSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
@@ -23,6 +23,7 @@ test("only the worktree, the temp folder, caches and what the settings add can b
   const side = join(user.dir, "side");
   user.git("worktree", "add", "-q", side);
   mkdirSync(join(user.home, "agent"));
+  writeFiles(user.home, { ".bashrc": "" });
   const other = await repo.worktree({ feature: "cart", name: "02", at: "HEAD" });
   const { shell, path } = await ticket({ sandbox: { writable: ["~/extra"] } });
   const before = checkoutState();
@@ -36,6 +37,19 @@ test("only the worktree, the temp folder, caches and what the settings add can b
     expect(await canWrite(file), file).toBe(true);
   }
   expect(checkoutState()).toEqual(before);
+});
+
+test.runIf(process.platform === "linux")("what a build makes directly in the home folder is thrown away", async () => {
+  const { user, ticket } = await openWorkspace();
+  writeFiles(user.home, { "dotfiles/rc": "mine" });
+  symlinkSync("dotfiles/rc", join(user.home, ".rc"));
+  const { shell } = await ticket({});
+  const ran = await shell.run("mkdir ~/.wrap && echo x >~/.wrap/x && cat ~/.rc ~/.wrap/x", PATIENT);
+  expect(ran.output).toBe("minex\n");
+  expect((await shell.run("echo theirs >~/.rc", PATIENT)).exit).toBe(1);
+  await shell.run("rm -rf ~/.rc ~/dotfiles", PATIENT);
+  expect(readFileSync(join(user.home, ".rc"), "utf8")).toBe("mine");
+  expect(existsSync(join(user.home, ".wrap"))).toBe(false);
 });
 
 test("git reads but does not write, and the output says why", async () => {
