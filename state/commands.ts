@@ -1,5 +1,5 @@
 // The one table of commands and queries that the screen, the CLI and the Pi extension share.
-import { z } from "zod";
+import * as z from "zod";
 import { FEATURE_STAGES } from "./run.ts";
 import { count, countUpTo, modelName } from "./setting-values.ts";
 

@@ -1,5 +1,5 @@
 // The `observability` settings: where events go.
-import { z } from "zod";
+import * as z from "zod";
 import { countUpTo } from "./setting-values.ts";
 
 const fileSink = z.strictObject({

@@ -1,5 +1,5 @@
 // A ticket's work as a graph of roles. The default writer and reviewer are one such graph.
-import { z } from "zod";
+import * as z from "zod";
 import { countUpTo, modelName, textList, thinkingLevel } from "./setting-values.ts";
 
 const nodeSchema = z.strictObject({

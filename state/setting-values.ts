@@ -1,6 +1,6 @@
 // The kinds of value that settings take, as people type them.
 import parseDuration from "parse-duration";
-import { z } from "zod";
+import * as z from "zod";
 
 export const count = z.preprocess(
   (value) => (typeof value === "string" ? Number(value.replace(/[_,](?=\d{3}(?!\d))/g, "")) : value),

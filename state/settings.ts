@@ -1,5 +1,5 @@
 // The schema of piroom.yaml. Every key is optional, and an unknown key is an error.
-import { z } from "zod";
+import * as z from "zod";
 import { observabilitySchema } from "./observability.ts";
 import { pipelineSchema } from "./pipeline.ts";
 import { count, countUpTo, duration, modelName, textList, thinkingLevel } from "./setting-values.ts";

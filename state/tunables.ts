@@ -1,5 +1,5 @@
 // The low-risk settings: all that `tune` and the bandit can express.
-import { z } from "zod";
+import * as z from "zod";
 import { count } from "./setting-values.ts";
 
 export const PACKET_SECTIONS = ["spec", "terms", "adrs", "facts", "blockers", "others"] as const;

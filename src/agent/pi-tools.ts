@@ -1,6 +1,6 @@
 // The tools that a session offers its model, as Pi's tool definitions.
 import type { ToolDefinition } from "@mariozechner/pi-coding-agent";
-import { z } from "zod";
+import * as z from "zod";
 import type { Sdk } from "./pi.ts";
 import type { PiSettings } from "./pi-settings.ts";
 import { findTool, grepTool } from "./search-tools.ts";

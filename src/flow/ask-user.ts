@@ -1,5 +1,5 @@
 // The tool through which a model asks a person.
-import { z } from "zod";
+import * as z from "zod";
 import { defineTool, type Tool } from "../agent/tool.ts";
 import { replyText } from "./replies.ts";
 import type { Task } from "./task.ts";

@@ -1,5 +1,5 @@
 // A read-only session proposes ownership for tickets that declare none. A person still approves it.
-import { z } from "zod";
+import * as z from "zod";
 import { defineTool } from "../agent/tool.ts";
 import { scoutPacket } from "../plans/packets.ts";
 import { setOwnership } from "../plans/run-folder.ts";

@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node
 import { dirname, join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { type Document, isMap, isScalar, parseDocument } from "yaml";
-import { z } from "zod";
+import * as z from "zod";
 import { Refusal } from "../../state/refusal.ts";
 import { type Tunables, type Variant, variantSchema } from "../../state/tunables.ts";
 import type { SearchResult } from "../insight/search.ts";

@@ -1,7 +1,7 @@
 // Has a model read how tickets went wrong, and propose variants of the settings.
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
-import { z } from "zod";
+import * as z from "zod";
 import { CheckFailed } from "../../state/refusal.ts";
 import { PACKET_SECTIONS, type Variant, variantSchema } from "../../state/tunables.ts";
 import { defineTool } from "../agent/tool.ts";

@@ -1,5 +1,5 @@
 // The review gate: the tool through which a reviewer gives its verdict, and what that verdict counts for.
-import { z } from "zod";
+import * as z from "zod";
 import { formatCount } from "../../state/amounts.ts";
 import type { Judgement } from "../../state/evidence.ts";
 import { defineTool, type Tool } from "../agent/tool.ts";
