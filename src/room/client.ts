@@ -35,6 +35,8 @@ export interface ConnectOptions {
 
 const ROOM_GONE = "The room stopped before it answered. `piroom status` shows where things stand.";
 const START_ATTEMPTS = 5;
+/** A room's garbage is mostly streamed tokens. V8 would grow its young generation to 48 MB or more for them. */
+const SMALL_NURSERY = "--max-semi-space-size=4";
 
 /** The user's checkout, also from inside one of piroom's worktrees: an agent can edit what is in those. */
 export function checkoutOf(dir: string, env: Env): Location {
@@ -85,7 +87,7 @@ async function startRoom({ root, commonDir }: Location, env: Env): Promise<void>
   const log = openSync(roomLog(commonDir), "a", 0o600);
   const entry = join(packageRoot(), "dist", "room.js");
   // Its own session, so that no hang-up of this terminal reaches it.
-  const room = spawn(process.execPath, [entry, root], {
+  const room = spawn(process.execPath, [SMALL_NURSERY, entry, root], {
     cwd: "/",
     env,
     detached: true,
