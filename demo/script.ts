@@ -24,7 +24,7 @@ function filesIn(dir: string): Files {
 
 /** `dir` holds the stack's files. */
 export function demoScript(story: Story, dir: string): Script {
-  const filesOf = (ticket: DemoTicket, part: "test" | "code" | "mend") => filesIn(join(dir, ticket.id, part));
+  const filesOf = (ticket: DemoTicket, part: keyof Parts) => filesIn(join(dir, ticket.id, part));
   return (request) => {
     const { task, role, stage } = askerOf(request);
     const ticket = story.tickets.find(({ id }) => task.endsWith(`/${id}`));
@@ -32,6 +32,7 @@ export function demoScript(story: Story, dir: string): Script {
       test: filesOf(ticket, "test"),
       code: filesOf(ticket, "code"),
       mend: filesOf(ticket, "mend"),
+      stuck: filesOf(ticket, "stuck"),
     };
     const owned = (one: DemoTicket) => Object.keys({ ...filesOf(one, "code"), ...filesOf(one, "test") });
     const replies = request.tools.includes("submit_review")
@@ -122,9 +123,10 @@ interface Parts {
   test: Files;
   code: Files;
   mend: Files;
+  stuck: Files;
 }
 
-function working(story: Story, ticket: DemoTicket, { test, code, mend }: Parts, role: string): Reply[] {
+function working(story: Story, ticket: DemoTicket, { test, code, mend, stuck }: Parts, role: string): Reply[] {
   const tryTest = (text: string) => call(text, "bash", { command: story.tryTest(Object.keys(test)[0] ?? "") });
   const read = call(`**${ticket.title}.** First, the code around it.`, "read", { path: story.cart });
   if (role === "planner")
@@ -133,15 +135,28 @@ function working(story: Story, ticket: DemoTicket, { test, code, mend }: Parts, 
     ? "The amount is not rounded as money is. That belongs in one place."
     : "The reviewer is right.";
   const mending = [write(`${why} Mending it.`, mend), tryTest("Trying it again."), { text: `Mended. ${ticket.goal}` }];
+  if (role === "tester" && ticket.stuck) {
+    return [
+      tryTest("Running the ticket's test."),
+      { text: "One figure is off. It may be the test that is wrong." },
+      { text: "I cannot tell which of the two is right." },
+      { text: "I still cannot tell." },
+      call("Only you can settle this.", "ask_user", ticket.stuck),
+      write("Then it is the code. Mending it.", code),
+      ...mending.slice(1),
+    ];
+  }
   if (role === "tester")
     return [tryTest("Running the ticket's test."), { text: "That is my pass." }, ...(ticket.slip ? mending : [])];
+  const sticks = role === "coder" && ticket.stuck !== undefined;
+  const slips = ticket.slip || sticks;
   return [
     { ...read, thinking: "The test comes first, and must fail before the code exists." },
     write(`The test first: *${ticket.criterion}*.`, test),
     tryTest("It should fail, since nothing does this yet."),
-    write("Red, as expected. Now the least code that does it.", code),
-    ...(ticket.slip ? [] : [tryTest("And again.")]),
-    { text: ticket.slip ? "That is simple enough to be right. All tests pass." : `Green. ${ticket.goal}` },
+    write("Red, as expected. Now the least code that does it.", sticks ? stuck : code),
+    ...(slips ? [] : [tryTest("And again.")]),
+    { text: slips ? "That is simple enough to be right. All tests pass." : `Green. ${ticket.goal}` },
     ...(ticket.slip || ticket.finding ? mending : []),
   ];
 }

@@ -1,4 +1,4 @@
-// The demo's feature, for each stack. A ticket's files are in `<stack>/<id>/`: its `test`, its `code`, and any `mend`.
+// The demo's feature, for each stack. A ticket's files are in `<stack>/<id>/`: its `test`, its `code`, and any `mend` or `stuck`.
 
 export interface DemoTicket {
   id: string;
@@ -10,6 +10,8 @@ export interface DemoTicket {
   slip?: true;
   /** Its first code passes the checks, and the reviewer finds this. */
   finding?: string;
+  /** In a pipeline, its first code is the `stuck` one, which the tester cannot mend until it has asked this. */
+  stuck?: { question: string; evidence: string; options: string[] };
 }
 
 export interface Story {
@@ -53,6 +55,11 @@ export const STORIES = {
         title: "Tax rules",
         goal: "Tax is worked out by band.",
         criterion: "Standard tax on 17.99 is 3.60",
+        stuck: {
+          question: "Is the standard rate of tax 20%?",
+          evidence: "The code says 19%, the test needs 20%, and the spec names no rate.",
+          options: ["Yes: mend the code"],
+        },
       },
       { id: "04", after: ["01"], ...giftCards },
       {

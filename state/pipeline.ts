@@ -18,7 +18,7 @@ type WrittenNode = z.output<typeof nodeSchema>;
 
 export type PipelineNode = WrittenNode & { read_only: boolean; review: boolean };
 
-const reviews = (node: WrittenNode) => node.review ?? /review/i.test(node.id);
+const reviews = (node: WrittenNode) => node.review ?? /(?<!p)review/i.test(node.id);
 const readsOnly = (node: WrittenNode) => reviews(node) || node.read_only === true;
 
 export const pipelineSchema = z.strictObject({

@@ -19,6 +19,8 @@ export interface DemoOptions {
 }
 
 const FEATURE = "discounts";
+/** The pipeline's story has one ticket that is blocked, once. */
+const MOST_BLOCKS = 1;
 
 export async function demo({ stack = "node", pipeline, ...options }: DemoOptions): Promise<number> {
   const headless = options.headless || !process.stdin.isTTY || !process.stdout.isTTY;
@@ -55,14 +57,18 @@ async function playHeadless(root: string): Promise<number> {
     return spawnSync(process.execPath, [cli, ...args], { cwd: root, env: demoEnv(root), stdio: "inherit" }).status ?? 1;
   }
   let specs = 0;
-  const decide = ({ id, kind }: Decision) =>
-    kind === "spec" && specs++ === 0
-      ? piroom("reject", id, "-m", "Amounts never go below zero.")
-      : piroom("approve", id);
+  function decide({ id, kind, task }: Decision): number {
+    if (kind === "spec" && specs++ === 0) return piroom("reject", id, "-m", "Amounts never go below zero.");
+    // A role that asks is in the middle of its work. A pause closes its session, which the answer then resumes.
+    if (kind === "question" && task !== FEATURE) {
+      return piroom("pause", task) || piroom("resume", task) || piroom("approve", id);
+    }
+    return piroom("approve", id);
+  }
 
   print(`A demo in ${root}, on a scripted model. Its sessions, tools, git and tests are real.`);
   let code = piroom("run", FEATURE);
-  while (code === 3) {
+  for (let blocks = 0; code === 3 || (code === 1 && blocks++ < MOST_BLOCKS); ) {
     const { inbox } = await readStatus(root);
     code = (inbox.length === 0 ? 1 : Math.max(...inbox.map(decide))) || piroom("run", FEATURE);
   }

@@ -71,7 +71,7 @@ async function follow(link: Link, command: ReturnType<typeof commandFor>, cut: P
     for (const event of now.early.splice(0)) {
       if (splitTask(event.task_id).feature !== now.feature) continue;
       if (json || now.everyEvent) printJson(event);
-      else if (PROGRESS.has(event.type))
+      else if (PROGRESS.has(event.type) || isHandOver(event))
         print(`${new Date(event.ts).toTimeString().slice(0, 8)}  ${event.task_id}  ${eventLine(event)}`);
     }
     if (!now.view?.busy.includes(now.feature)) onRest();
@@ -113,6 +113,9 @@ async function follow(link: Link, command: ReturnType<typeof commandFor>, cut: P
   }
   return exitCodeOf(stored);
 }
+
+/** Between a pipeline's roles. The default writer's shows as a change of stage. */
+const isHandOver = ({ type, payload }: RoomEvent) => type === "note" && payload.from !== "writer";
 
 const PROGRESS = new Set<string>([
   "stage",

@@ -1,7 +1,7 @@
 // Gathers what the packet of each role is made from, and picks each role's model.
 import type { Evidence } from "../../state/evidence.ts";
 import { ticketOf, workOf } from "../../state/move.ts";
-import { leadWriter, type PipelineNode } from "../../state/pipeline.ts";
+import { leadWriter, type PipelineNode, upstream } from "../../state/pipeline.ts";
 import type { TaskId } from "../../state/run.ts";
 import { splitTask } from "../../state/task.ts";
 import type { Packet } from "../../state/view.ts";
@@ -75,8 +75,10 @@ export async function writerPacket(
   checkpoint?: string,
 ): Promise<Packet> {
   const ticket = ticketOf(feature.run, splitTask(task).ticket ?? "");
-  const notes = notesFor(feature, task, feature.services.rules.nodes(ticket), node);
-  return ticketPacket({ ...(await packetSource(feature, task, node)), ticket, node, notes, checkpoint });
+  const nodes = feature.services.rules.nodes(ticket);
+  const notes = notesFor(feature, task, nodes, node);
+  const later = nodes.filter((other) => !other.review && upstream(nodes, other).has(node.id));
+  return ticketPacket({ ...(await packetSource(feature, task, node)), ticket, node, notes, later, checkpoint });
 }
 
 export async function reviewerPacket(

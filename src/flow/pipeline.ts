@@ -1,9 +1,9 @@
 // The implementing stage: runs a ticket's roles in the order of their graph.
-
+import { formatCount } from "../../state/amounts.ts";
 import type { Evidence } from "../../state/evidence.ts";
 import { hopTicket, log, nodeOf, record } from "../../state/move.ts";
 import { closesPipeline, leadWriter, type PipelineNode, upstream } from "../../state/pipeline.ts";
-import { blockTicket, type Setback, sendBack } from "../../state/ticket-moves.ts";
+import { blockTicket, type Setback, sendBack, tellWriter } from "../../state/ticket-moves.ts";
 import { skillRole } from "../plans/packets.ts";
 import { skillsUsed } from "../plans/skills.ts";
 import { deliverNote } from "../store/notes.ts";
@@ -18,13 +18,20 @@ import { failureText, verifyTree } from "./verification.ts";
 /** The run keeps this much of what a role said last; its note has the whole. */
 const SUMMARY_CHARS = 2000;
 
+/** How a role's turn ended. `refusal` is a reviewer's request for changes. */
+interface Turn {
+  node: PipelineNode;
+  said: string;
+  refusal?: Evidence;
+}
+
 /** Runs the roles that are next: all the read-only ones together, or else one writer. */
 export async function implement(task: Task): Promise<void> {
   const { ticket } = task;
   const nodes = task.services.rules.nodes(ticket);
   const isDone = (id: string) => ticket.nodes[id]?.done === true;
   const ready = nodes.filter(
-    (node) => !isDone(node.id) && !closesPipeline(nodes, node) && node.depends_on.every(isDone),
+    (node) => !isDone(node.id) && !closesPipeline(nodes, node) && [...upstream(nodes, node)].every(isDone),
   );
   const [first] = ready;
   if (!first) {
@@ -35,15 +42,23 @@ export async function implement(task: Task): Promise<void> {
     return;
   }
   const readers = ready.filter((node) => node.read_only);
-  const verdicts = await allOrFirstFailure(
-    (readers.length > 0 ? readers : [first]).map((node) => runNode(task, nodes, node)),
+  const turns = await allOrFirstFailure(
+    (readers.length > 0 ? readers : [first]).map(async (node) => {
+      const turn = await runNode(task, node);
+      if (!turn.refusal && !node.loop) await finishNode(task, nodes, turn);
+      return turn;
+    }),
   );
-  const refused = verdicts.flatMap((verdict) => (verdict && !verdict.ok ? [verdict] : []));
-  if (refused.length === 0) return;
-  await task.updateTicket((move, draft) => {
-    for (const verdict of refused) record(draft, verdict);
-    sendBack(move, draft, task.services.rules, reviewSetback(refused));
-  });
+  const refused = turns.flatMap(({ refusal }) => refusal ?? []);
+  if (refused.length > 0) {
+    return task.updateTicket((move, draft) => {
+      for (const verdict of refused) record(draft, verdict);
+      sendBack(move, draft, task.services.rules, reviewSetback(refused));
+    });
+  }
+  const looping = turns.filter(({ node }) => node.loop);
+  if (looping.length === 0 || !(await loopsEnd(task, looping))) return;
+  for (const turn of looping) await finishNode(task, nodes, turn);
 }
 
 /** Waits for every one to end, so that no session is left running behind a failure. */
@@ -65,11 +80,10 @@ export function reviewTicket(task: Task, node: PipelineNode, tree: string): Prom
   return review(task, node, tree, () => reviewerPacket(task.feature, task.id, node, tree));
 }
 
-async function runNode(task: Task, nodes: PipelineNode[], node: PipelineNode): Promise<Evidence | undefined> {
+async function runNode(task: Task, node: PipelineNode): Promise<Turn> {
   if (node.review) {
     const verdict = await reviewTicket(task, node, await recordTree(task));
-    if (verdict.ok) await finishNode(task, nodes, node, findingsText(verdict));
-    return verdict;
+    return { node, said: findingsText(verdict), refusal: verdict.ok ? undefined : verdict };
   }
   const { feature } = task;
   const said = await converse(task, {
@@ -80,39 +94,45 @@ async function runNode(task: Task, nodes: PipelineNode[], node: PipelineNode): P
     packet: (checkpoint) => writerPacket(feature, task.id, node, checkpoint),
     versions: async () => skillsUsed(await packetSource(feature, task.id, node), skillRole(node), node),
   });
-  if (!node.loop || (await loopEnds(task, nodes, node, node.loop.max_iterations)))
-    await finishNode(task, nodes, node, said);
-  return undefined;
+  return { node, said };
 }
 
-/** The controller, not the role, says whether the tests pass. */
-async function loopEnds(task: Task, nodes: PipelineNode[], node: PipelineNode, limit: number): Promise<boolean> {
+/** The controller, not a role, says whether the tests pass. */
+async function loopsEnd(task: Task, turns: Turn[]): Promise<boolean> {
   const result = await verifyTree(task, await recordTree(task));
   if (result.ok) return true;
+  const looping = turns.map(({ node }) => node);
   await task.updateTicket((move, ticket) => {
-    const state = nodeOf(ticket, node.id);
-    state.iterations += 1;
     record(ticket, result.evidence);
-    // A read-only role cannot mend anything, so its loop goes through the writer.
-    const mender = node.read_only ? nodeOf(ticket, leadWriter(nodes).id) : state;
-    Object.assign(mender, { done: false, feedback: failureText(result) });
-    if (state.iterations < limit) return;
-    blockTicket(move, ticket, `${node.id} used its ${limit} iterations, and ${result.summary}`, {
-      detail: result.output,
-    });
+    for (const { id } of looping) nodeOf(ticket, id).iterations += 1;
+    const writer = looping.find((node) => !node.read_only);
+    // A read-only role cannot mend anything, so its loop goes through the lead writer.
+    if (writer) nodeOf(ticket, writer.id).feedback = failureText(result);
+    else tellWriter(ticket, task.services.rules, failureText(result));
+    const spent = looping.find(({ id, loop }) => nodeOf(ticket, id).iterations >= (loop?.max_iterations ?? 1));
+    if (!spent) return;
+    const used = formatCount(nodeOf(ticket, spent.id).iterations, "iteration");
+    blockTicket(move, ticket, `${spent.id} used its ${used}, and ${result.summary}`, { detail: result.output });
   });
   return false;
 }
 
-async function finishNode(task: Task, nodes: PipelineNode[], node: PipelineNode, said: string): Promise<void> {
+async function finishNode(task: Task, nodes: PipelineNode[], { node, said }: Turn): Promise<void> {
   const summary = task.services.mask.text(said);
+  const kept = summary.slice(0, SUMMARY_CHARS);
   const to = nodes.filter((other) => upstream(nodes, other).has(node.id)).map((other) => other.id);
   const file =
     summary && to.length > 0 ? deliverNote(task.feature.dir, task.id, { from: node.id, to, text: summary }) : undefined;
   if (file && nodes.length > 2)
     task.feature.notice(task.id, "info", `Note from ${node.id} to ${to.join(", ")}: ${file}`);
   await task.updateTicket((move, ticket) => {
-    Object.assign(nodeOf(ticket, node.id), { done: true, summary: summary.slice(0, SUMMARY_CHARS) });
-    if (file) log(move, task.id, { type: "note", payload: { from: node.id, to, file } });
+    Object.assign(nodeOf(ticket, node.id), { done: true, summary: kept });
+    if (!file) return;
+    log(move, task.id, { type: "note", payload: { from: node.id, to, file } });
+    // A packet holds the notes, but a session that is under way has had its packet. A reviewer gets a fresh one.
+    for (const reader of nodes.filter(({ id, review }) => to.includes(id) && !review && ticket.nodes[id]?.session)) {
+      const state = nodeOf(ticket, reader.id);
+      state.feedback = `${state.feedback ?? ""}\n\nA new note from ${node.id}:\n\n${kept}`.trim();
+    }
   });
 }

@@ -84,8 +84,10 @@ function notesPart({ notes, contextWindow, settings }: OnTicket): Part {
 const estimateChars = (text: string, tokens: number) =>
   Math.floor((tokens * text.length) / Math.max(1, estimateTokens(text)));
 
-export async function ticketPacket(o: OnTicket & { checkpoint?: string }): Promise<Packet> {
-  const { ticket, node, checkpoint = "" } = o;
+export async function ticketPacket(
+  o: OnTicket & { checkpoint?: string; later?: readonly PipelineNode[] },
+): Promise<Packet> {
+  const { ticket, node, checkpoint = "", later = [] } = o;
   const owned = [...ticket.ownership, ...(ticket.widened ?? [])];
   const commands = [...o.verify, ...ticket.verify];
   const writes = [
@@ -115,6 +117,8 @@ export async function ticketPacket(o: OnTicket & { checkpoint?: string }): Promi
     },
     nextStep([
       `Your role: ${node.role}`,
+      later.length > 0 &&
+        `Do only that. The method and the rules are for the whole team, and these come after you: ${later.map(({ id, role }) => `${id} ("${shortened(role, 200)}")`).join(", ")}.`,
       ...(node.read_only ? ["You can read, but cannot change files or run commands."] : writes),
       `You have finished when you stop calling tools. Your last message is the note that later roles and tickets get: say briefly what you ${node.read_only ? "found" : "built"} and what they must know.`,
     ]),

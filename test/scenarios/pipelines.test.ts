@@ -31,6 +31,7 @@ test("four roles run in order, loop until the tests pass, resume in mid-node, an
   await room.idle();
   expect(order(room)).toEqual(["planner", "coder", "reviewer", "tester", "reviewer"]);
   expect(room.requests("cart/01", "tester")[0].first).toContain("Put it in src/01.txt.");
+  expect(room.requests("cart/01", "planner")[0].first).toContain('after you: coder ("Code it."), tester');
   expect(room.ticket("01")).toMatchObject({ stage: "proposed", rounds: 0, nodes: { tester: { iterations: 1 } } });
 });
 
@@ -39,6 +40,21 @@ test("a loop stops at its limit", async () => {
   await room.idle();
   expect(room.requests("cart/01", "tester")).toHaveLength(3);
   expect(room.ticket("01").reason).toContain("tester used its 3 iterations");
+});
+
+test("a read-only role's loop goes back through the writer, whose new note it then gets", async () => {
+  const nodes = pipeline.nodes.slice(1).map((node) => ({ ...node, read_only: node.id === "tester" }));
+  nodes[0].depends_on = [];
+  const coder = [...roles.coder, says("Done."), writes(work("01")), says("Mended the part.")];
+  const room = await openRoom({
+    tickets: [ticket("01")],
+    settings: { pipeline: { nodes } },
+    nodes: { coder, tester: [] },
+  });
+  await room.idle();
+  expect(order(room)).toEqual(["coder", "reviewer", "tester", "coder", "reviewer", "tester"]);
+  expect(room.requests("cart/01", "tester").at(-1).last).toContain("Mended the part.");
+  expect(room.ticket("01").stage).toBe("proposed");
 });
 
 test("read-only roles run together, a ticket names its pipeline and model, and no pipeline removes the review", async () => {
