@@ -33,6 +33,9 @@ export const variantSchema = z.strictObject({
 });
 export type Variant = z.output<typeof variantSchema>;
 
+/** For tickets whose research is over, or never was. */
+export const ticketVariantSchema = variantSchema.extend({ prompts: prompts.pick({ writer: true }).optional() });
+
 /** The name of the settings as they stand, among variants. */
 export const CURRENT = "current";
 
@@ -40,7 +43,7 @@ export const banditSchema = z.strictObject({
   enabled: z.boolean().default(false),
   /** By name. A person approves a variant by writing it here. */
   variants: z
-    .record(z.string(), variantSchema)
+    .record(z.string(), ticketVariantSchema)
     .refine((variants) => !(CURRENT in variants), `"${CURRENT}" stands for the settings as they are; use another name`)
     .default({}),
 });

@@ -6,6 +6,8 @@ import { type Arm, type ArmResult, compare } from "../flow/replay.ts";
 import { Records } from "../flow/replay-record.ts";
 import { findSubjects } from "../flow/replay-subjects.ts";
 import { formatPoints } from "../insight/interval.ts";
+import { readSettings } from "../store/settings-file.ts";
+import { piAgentDir } from "../workspace/places.ts";
 import { columns, show } from "./output.ts";
 import { agree, costText, progress, type Spending, spentText, stopOf, withLab } from "./replay-consent.ts";
 
@@ -14,15 +16,12 @@ export async function replay(names: string[], options: Spending & { model?: stri
   const result = await withLab(dir, settings && resolve(dir, settings), async (lab) => {
     const found = await findSubjects(lab, names);
     const records = await Records.of(found.subjects);
+    const research =
+      lab.settings.prompts.research !== readSettings(lab.repo.root, piAgentDir(lab.env)).prompts.research;
     const named = [...new Set(models)].map((model) => ({ name: model, model }));
-    const arms: Arm[] = named.length > 0 ? named : [{ name: settings ? basename(settings) : CURRENT }];
-    const estimate = { tokens: 0, usd: 0, models: [] as string[] };
-    for (const { model } of arms) {
-      const more = await records.estimate(lab, found.subjects, { settings: lab.settings, model });
-      estimate.tokens += more.tokens;
-      estimate.usd += more.usd;
-      estimate.models = [...new Set([...estimate.models, ...more.models])];
-    }
+    const choices = named.length > 0 ? named : [{ name: settings ? basename(settings) : CURRENT }];
+    const arms = choices.map((choice): Arm => ({ ...choice, settings: lab.settings, research }));
+    const estimate = await records.estimate(lab, found.subjects, arms);
     const tickets = formatCount(found.subjects.length, "ticket");
     const what = `This replays ${tickets}${arms.length > 1 ? ` with each of ${arms.length} models` : ""}`;
     const { subjects, skipped, jobs } = await agree(lab, found, { what, estimate }, options);

@@ -34,7 +34,9 @@ export async function tune(names: string[], options: Options): Promise<number> {
   const result = await withLab(options.dir, undefined, async (lab) => {
     const found = await findSubjects(lab, names);
     const count = found.subjects.length;
-    const once = await (await Records.of(found.subjects)).estimate(lab, found.subjects, lab);
+    // As if every trial were of a research prompt: which are depends on how the search goes.
+    const dearest = { settings: lab.settings, research: true };
+    const once = await (await Records.of(found.subjects)).estimate(lab, found.subjects, [dearest]);
     const estimate = { ...once, tokens: (once.tokens * trials) / count, usd: (once.usd * trials) / count };
     if (trials < FEWEST_TRIALS || count < FEWEST_TICKETS) {
       printError(

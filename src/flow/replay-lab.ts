@@ -4,6 +4,7 @@ import { mkdirSync, realpathSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { totalTokens } from "../../state/amounts.ts";
 import type { Happening } from "../../state/events.ts";
+import type { Run } from "../../state/run.ts";
 import { type Settings, settingsSchema } from "../../state/settings.ts";
 import { Agents } from "../agent/agents.ts";
 import type { SessionSpec } from "../agent/session.ts";
@@ -19,8 +20,6 @@ import { namesIn, readIfThere } from "../workspace/small-files.ts";
 import { projectOf, requireVerify } from "../workspace/stacks.ts";
 import { Feature } from "./feature.ts";
 import { outOfSight } from "./replay-blinds.ts";
-import { copyPlan, runBefore, type Trial } from "./replay-run.ts";
-import type { Subject } from "./replay-subjects.ts";
 import { type Audience, Services } from "./services.ts";
 
 export interface Cost {
@@ -85,13 +84,13 @@ export class Lab extends Services {
     }
   }
 
-  /** Runs `work` on the subject's feature as it stood before the ticket, in a folder that is deleted afterwards. */
-  async stage<Result>(subject: Subject, trial: Trial, work: (feature: Feature) => Promise<Result>): Promise<Result> {
+  /** Runs `work` on a throwaway run, whose repository has only the run's base, in a folder that is deleted afterwards. */
+  async stage<Result>(run: Run, settings: Settings, work: (feature: Feature) => Promise<Result>): Promise<Result> {
     const folder = join(this.dir, String(++this.staged));
-    const services = new TrialServices(this, await this.copies.make(folder, subject.base), trial.settings);
-    const feature = new Feature(services, join(folder, "run"), runBefore(subject, trial));
+    const services = new TrialServices(this, await this.copies.make(folder, run.base.commit), settings);
+    const feature = new Feature(services, join(folder, "run"), run);
     try {
-      copyPlan(subject, feature.dir);
+      mkdirSync(feature.dir);
       return await work(feature);
     } finally {
       await Promise.all([services.checks.close(), feature.close()]);

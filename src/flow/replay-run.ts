@@ -13,6 +13,22 @@ import type { Subject } from "./replay-subjects.ts";
 export interface Trial {
   settings: Settings;
   model?: string;
+  /** The feature is researched again, so that a research prompt has a say. */
+  research?: boolean;
+}
+
+/** An imported feature never was researched. */
+export const wasResearched = ({ run }: Subject) => run.request !== undefined;
+
+/** A model that the settings name takes the place of the one that the feature first ran on. */
+const modelOf = (run: Run, settings: Settings) => (settings.model === undefined ? run.model : undefined);
+
+export function runBeforeResearch({ run }: Subject, { settings }: Trial): Run {
+  return {
+    ...newRun(run.id, run.base, "researching", Date.now()),
+    request: run.request,
+    model: modelOf(run, settings),
+  };
 }
 
 /** The replaying agent can read this run, so it holds nothing that the ticket's first attempt, or a later one, made. */
@@ -35,7 +51,7 @@ export function runBefore({ run, ticket: own, base }: Subject, { settings, model
     ticketsApproved: true,
     baseCheck: "passed",
     failingBase: run.failingBase,
-    model: settings.model === undefined ? run.model : undefined,
+    model: modelOf(run, settings),
     tickets,
   };
 }

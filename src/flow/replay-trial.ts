@@ -1,26 +1,26 @@
 // One replay of one ticket: the ticket's usual life with nobody to ask, and then the accepted tests.
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import pLimit from "p-limit";
-import type { Reply } from "../../state/decision.ts";
 import type { Judgement } from "../../state/evidence.ts";
-import type { Question } from "../../state/move.ts";
 import { matches } from "../../state/ownership.ts";
-import { CheckFailed, messageOf } from "../../state/refusal.ts";
 import { risksOfPath } from "../../state/risk.ts";
 import type { TaskId, Usage } from "../../state/run.ts";
-import { mayGoOn } from "../../state/schedule.ts";
-import { isAtWork } from "../../state/stages.ts";
 import { startTicket } from "../../state/ticket-moves.ts";
 import { checkFilesOf } from "../gates/check-files.ts";
 import { pathsOf } from "../gates/risks.ts";
 import { Conducts } from "../insight/conduct.ts";
 import { attemptOf, type Score, score } from "../insight/score.ts";
-import { Fault } from "./conversation.ts";
+import { storeEvidence } from "../plans/answers.ts";
+import { EVIDENCE_FILE } from "../plans/evidence.ts";
 import type { Feature } from "./feature.ts";
 import { allOrFirstFailure } from "./pipeline.ts";
+import { plan } from "./planning.ts";
 import type { Lab } from "./replay-lab.ts";
-import type { Trial } from "./replay-run.ts";
+import { copyPlan, runBefore, runBeforeResearch, type Trial, wasResearched } from "./replay-run.ts";
 import { type Skipped, type Subject, type Subjects, sortOut } from "./replay-subjects.ts";
-import { Task } from "./task.ts";
+import { UnattendedTask } from "./replay-task.ts";
+import type { Task } from "./task.ts";
 import { workOnTicket } from "./ticket.ts";
 
 export interface Replayed {
@@ -33,24 +33,19 @@ export interface Replayed {
   usage: Usage;
 }
 
-/** Whatever it would ask a person is refused on the spot. */
-class UnattendedTask extends Task {
-  questions = 0;
-
-  override async ask({ cause, subject, title }: Omit<Question, "task">): Promise<Reply> {
-    if (cause === "question") this.questions++;
-    return { id: "", cause, verb: "reject", about: subject ?? title, text: "" };
-  }
-}
-
 /** Undefined when the lab stopped it. Throws when the fault is not the attempt's, as when the model is out of reach. */
 export async function replayTicket(lab: Lab, subject: Subject, trial: Trial): Promise<Replayed | undefined> {
   if (lab.signal.aborted) return undefined;
-  return lab.stage(subject, trial, async (feature) => {
-    const task = new UnattendedTask(feature, subject.task, new Map());
+  const found = trial.research && wasResearched(subject) ? await research(lab, subject, trial) : undefined;
+  return lab.stage(runBefore(subject, trial), trial.settings, async (feature) => {
+    copyPlan(subject, feature.dir);
+    if (found?.evidence) await storeEvidence(feature.dir, found.evidence);
+    const task = new UnattendedTask(feature, subject.task);
     const conducts = new Conducts();
     feature.on("event", (event) => conducts.add(event));
-    const setback = await work(lab, task);
+    const setback =
+      found?.setback ??
+      (await task.perform(lab.signal, () => task.updateTicket(startTicket).then(() => workOnTicket(task))));
     const { ticket } = task;
     const proposed = ticket.stage === "proposed";
     const hidden = proposed ? await unlessStopped(lab, () => runAcceptedTests(lab, subject, task)) : undefined;
@@ -64,30 +59,15 @@ export async function replayTicket(lab: Lab, subject: Subject, trial: Trial): Pr
   });
 }
 
-/** Takes the ticket as far as it goes without a person. Gives the model's own fault, if one ended it. */
-async function work(lab: Lab, task: Task): Promise<string | undefined> {
-  const { feature } = task;
-  const stop = () => task.stop();
-  let answered = false;
-  feature.on("event", ({ type, payload }) => {
-    if (type === "step.end") answered = payload.stop !== "error";
+/** Runs the feature's first stage again, on the feature's own base. */
+function research(lab: Lab, subject: Subject, trial: Trial): Promise<{ evidence?: string; setback?: string }> {
+  return lab.stage(runBeforeResearch(subject, trial), trial.settings, async (feature) => {
+    const task = new UnattendedTask(feature, feature.id);
+    feature.on("moved", () => feature.run.stage === "researching" || task.stop());
+    const fault = await task.perform(lab.signal, () => plan(task));
+    if (feature.run.stage === "grilling") return { evidence: readFileSync(join(feature.dir, EVIDENCE_FILE), "utf8") };
+    return { setback: `the research failed: ${fault ?? feature.run.decisions[0]?.title}` };
   });
-  feature.on("moved", () => isAtWork(task.ticket) && !mayGoOn(feature.run, task.id, task.work) && stop());
-  lab.signal.addEventListener("abort", stop);
-  try {
-    if (lab.signal.aborted) return undefined;
-    await task.updateTicket(startTicket);
-    await workOnTicket(task);
-  } catch (error) {
-    if (task.signal.aborted) return undefined;
-    const message = feature.services.mask.text(messageOf(error));
-    if (error instanceof Fault && error.faultClass === "model" && answered) return message;
-    throw new CheckFailed(`${task.id} could not be replayed: ${message}`);
-  } finally {
-    lab.signal.removeEventListener("abort", stop);
-    await task.close();
-  }
-  return undefined;
 }
 
 /** Only now, with its sessions and their processes ended, does the scratch repository get the accepted commit. */
@@ -124,7 +104,7 @@ export async function soundSubjects(lab: Lab, { subjects, skipped }: Subjects, j
   const limit = pLimit(jobs);
   const examine = async (subject: Subject): Promise<Subject | Skipped> => {
     if (lab.signal.aborted) return subject;
-    const result = await lab.stage(subject, lab, async (feature) => {
+    const result = await lab.stage(runBefore(subject, lab), lab.settings, async (feature) => {
       const { repo } = feature.services;
       await lab.copies.reveal(repo, subject.accepted);
       return unlessStopped(lab, async () => check(lab, subject, feature, await repo.treeOf(subject.accepted)));

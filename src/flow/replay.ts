@@ -3,13 +3,12 @@ import pLimit from "p-limit";
 import { messageOf } from "../../state/refusal.ts";
 import { type Interval, interval, mean } from "../insight/interval.ts";
 import type { Cost, Lab } from "./replay-lab.ts";
+import type { Trial } from "./replay-run.ts";
 import type { Subject } from "./replay-subjects.ts";
 import { type Replayed, replayTicket } from "./replay-trial.ts";
 
-/** `model` is absent from the arm that runs as the settings say. */
-export interface Arm {
+export interface Arm extends Trial {
   name: string;
-  model?: string;
 }
 
 export interface ArmResult extends Cost {
@@ -34,8 +33,7 @@ interface Comparison {
 export async function compare(lab: Lab, { subjects, arms, jobs, onReplayed }: Comparison): Promise<ArmResult[]> {
   const limit = pLimit(jobs);
   const one = async (subject: Subject, arm: Arm) => {
-    const trial = { settings: lab.settings, model: arm.model };
-    const replayed = await replayTicket(lab, subject, trial).catch((error) => void lab.stop(messageOf(error)));
+    const replayed = await replayTicket(lab, subject, arm).catch((error) => void lab.stop(messageOf(error)));
     if (replayed) onReplayed(arm, replayed);
     return replayed;
   };

@@ -3,7 +3,7 @@ import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
 import { CheckFailed } from "../../state/refusal.ts";
-import { PACKET_SECTIONS, type Variant, variantSchema } from "../../state/tunables.ts";
+import { PACKET_SECTIONS, ticketVariantSchema, type Variant, variantSchema } from "../../state/tunables.ts";
 import { defineTool } from "../agent/tool.ts";
 import type { FailureGroup } from "../insight/failures.ts";
 import { fenced } from "../plans/packet-parts.ts";
@@ -17,12 +17,11 @@ const MOST_STEPS = 3;
 const CAUSES_SHOWN = 12;
 const TOOL = "propose_variants";
 
-/** A replay does no research, so it could not judge a research prompt. */
-const proposal = variantSchema.extend({
-  prompts: variantSchema.shape.prompts.unwrap().pick({ writer: true }).optional(),
-});
-
-function packet({ settings: { prompts, packet } }: Lab, failures: readonly FailureGroup[]): string {
+function packet(
+  { settings: { prompts, packet } }: Lab,
+  failures: readonly FailureGroup[],
+  researched: boolean,
+): string {
   const traces = failures
     .slice(0, CAUSES_SHOWN)
     .flatMap(({ cause, count, examples }) => [
@@ -30,12 +29,13 @@ function packet({ settings: { prompts, packet } }: Lab, failures: readonly Failu
       ...examples.map(({ task, text }) => `  ${task}: ${text}`),
     ]);
   const now = {
-    prompts: { writer: prompts.writer },
+    prompts: { writer: prompts.writer ?? "", research: researched ? (prompts.research ?? "") : undefined },
     packet: { summary_chars: packet.summary_chars, order: packet.order },
   };
+  const research = researched ? "prompts.research, the same for the agent that gathers the packet's facts; " : "";
   return [
     "Coding agents work on this repository's tickets, each from a packet of text. Propose changes to that packet which would make the failures below rarer, on other tickets too. Each will be tested.",
-    `A variant may set prompts.writer, advice that replaces the present advice to every writer; packet.summary_chars, how much of an earlier ticket's summary is shown; and packet.order, the order of the sections ${PACKET_SECTIONS.join(", ")}. They now are:`,
+    `A variant may set prompts.writer, advice that replaces the present advice to every writer; ${research}packet.summary_chars, how much of an earlier ticket's summary is shown; and packet.order, the order of the sections ${PACKET_SECTIONS.join(", ")}. They now are:`,
     fenced(JSON.stringify(now), "json"),
     "What went wrong:",
     fenced(traces.join("\n")),
@@ -45,20 +45,22 @@ function packet({ settings: { prompts, packet } }: Lab, failures: readonly Failu
 }
 
 /** It sees the traces of `searched` and nothing else, so the held-out tickets stay unseen. No failure, no request. */
-export async function proposeVariants(lab: Lab, searched: readonly Subject[]): Promise<Variant[]> {
+export async function proposeVariants(lab: Lab, searched: readonly Subject[], researched: boolean): Promise<Variant[]> {
   const failures = await recordedFailures(searched);
   if (failures.length === 0 || lab.signal.aborted) return [];
   const { settings, env, repo } = lab;
   const cwd = join(lab.dir, "tuner");
   mkdirSync(cwd);
-  const text = packet(lab, failures);
+  const text = packet(lab, failures, researched);
   const enough = new AbortController();
   let proposed: Variant[] = [];
   let steps = 0;
   const tool = defineTool({
     name: TOOL,
     description: "Hand in the variants to test. This ends your part.",
-    parameters: z.strictObject({ variants: z.array(proposal).max(MOST_PROPOSED) }),
+    parameters: z.strictObject({
+      variants: z.array(researched ? variantSchema : ticketVariantSchema).max(MOST_PROPOSED),
+    }),
     ends: true,
     async run({ variants }) {
       proposed = variants;

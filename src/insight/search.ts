@@ -22,8 +22,10 @@ export interface Search {
   tickets: readonly TaskId[];
   /** The most trials to run, confirmation included. */
   trials: number;
-  /** Gives a reward from 0 to 1, or undefined to end the search: the money has run out. `{}` is the current settings. */
+  /** Gives a reward from 0 to 1, or undefined to end the search: the money has run out. */
   trial(variant: Variant, ticket: TaskId): Promise<number | undefined>;
+  /** What stands for the current settings against the winner. By default, `{}`. */
+  rival?(winner: Variant): Variant;
   /** Decides which tickets are held out, and ties. */
   seed?: number;
   /** Trials at once. */
@@ -79,7 +81,12 @@ export async function tune(search: Search): Promise<SearchResult> {
   if (pairs < FEWEST_PAIRS || heldOut.length < FEWEST_HELD_OUT) {
     return thin(`${winner.name} leads after ${formatCount(trials.run, "trial")}, but ${needs}`, { winner });
   }
-  const gains = await confirm(winner, heldOut, trials.left() >> 1, trials);
+  const gains = await confirm(
+    [winner, { variant: search.rival?.(winner.variant) ?? {} }],
+    heldOut,
+    trials.left() >> 1,
+    trials,
+  );
   if (gains.length < FEWEST_HELD_OUT || gains.flat().length < FEWEST_PAIRS) {
     return thin(`${winner.name} leads, but the budget ran out before it could be confirmed`, { winner });
   }
@@ -125,10 +132,15 @@ async function halve(entrants: Candidate[], tickets: TaskId[], budget: number, t
   return [...alive, ...out];
 }
 
-/** The winner's gain in each pair of trials, by ticket. */
-async function confirm(winner: Candidate, tickets: TaskId[], pairs: number, trials: Trials): Promise<number[][]> {
+/** The first rival's gain over the second in each pair of trials, by ticket. */
+async function confirm(
+  rivals: { variant: Variant }[],
+  tickets: TaskId[],
+  pairs: number,
+  trials: Trials,
+): Promise<number[][]> {
   const gains = new Map<TaskId, number[]>();
-  for (const { ticket, rewards } of await trials.compare([winner, { variant: {} }], tickets, 0, pairs)) {
+  for (const { ticket, rewards } of await trials.compare(rivals, tickets, 0, pairs)) {
     const [changed = 0, current = 0] = rewards;
     gains.set(ticket, [...(gains.get(ticket) ?? []), changed - current]);
   }

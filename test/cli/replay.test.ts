@@ -1,24 +1,15 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { askerOf } from "../../demo/model/asker.ts";
-import { finishedProject } from "../support/history.ts";
+import { finishedProject, misses, writing } from "../support/history.ts";
 import { calls, runs, says, ticket, work, writes } from "../support/stories.ts";
-
-/** Passes every gate by a test of its own, and is not what was accepted. */
-const wrong = (id) => ({ [`src/${id}.txt`]: "other\n", [`test/${id}.sh`]: `grep -qs other src/${id}.txt\n` });
-
-const writer = (reply) => (request) => {
-  const { task, role, turn } = askerOf(request);
-  return role === "writer" ? (reply(task.split("/")[1], request)[turn] ?? says("Done.")) : undefined;
-};
 
 test("it says the cost first, compares two models by the accepted tests, keeps its budget, and changes nothing", async () => {
   const cost = { input: 10, output: 10, cacheRead: 0, cacheWrite: 0 };
   const project = await finishedProject({ count: 2, model: { models: ["demo", "poor"], cost } });
   const { piroom, server, repo } = project;
   const before = project.contents();
-  project.answerWith(writer((id, { model }) => [writes(model === "poor" ? wrong(id) : work(id))]));
+  project.answerWith(writing((id, { model }) => [writes(model === "poor" ? misses(id) : work(id))]));
   const both = ["replay", "--model", "scripted/demo", "--model", "scripted/poor"];
 
   const unasked = await piroom(...both);
@@ -62,7 +53,7 @@ test("the replaying agent sees the accepted tests neither in files nor through g
     calls("read", { path: join(project.runDir, "events.jsonl") }),
     calls("grep", { pattern: "give.way", path: project.repo.dir }),
   ];
-  project.answerWith(writer(() => [{ calls: looks.flatMap((look) => look.calls) }, writes(work("01"))]));
+  project.answerWith(writing(() => [{ calls: looks.flatMap((look) => look.calls) }, writes(work("01"))]));
   const { arms } = await project.json("replay", "cart/01", "--yes");
   const heard = project.server.requests.flatMap(({ messages }) => messages.map(({ text }) => text)).join("\n");
   expect(heard).toContain("A shop.");

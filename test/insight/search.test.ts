@@ -83,7 +83,7 @@ test("the grid holds only tunables, and a proposal that adds nothing is left out
   expect(grid).toHaveLength(11);
   for (const { variant } of grid) expect(variantSchema.parse(variant)).toEqual(variant);
   const proposed = [{ packet: { summary_chars: 1200 } }, grid[0].variant, { prompts: { writer: "Be brief." } }];
-  const more = candidates(settings, proposed).slice(11);
+  const more = candidates(settings, { proposed }).slice(11);
   expect(more.map(({ name }) => name)).toEqual(["proposed-3"]);
 });
 

@@ -2,10 +2,20 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
+import { askerOf } from "../../demo/model/asker.ts";
 import { cliProject } from "./cli.ts";
-import { featureScript, has, ticket } from "./stories.ts";
+import { featureScript, has, says, ticket } from "./stories.ts";
 
 export const ids = (count) => Array.from({ length: count }, (_, index) => String(index + 1).padStart(2, "0"));
+
+/** Passes every gate by a test of its own, and fails the accepted one. */
+export const misses = (id) => ({ [`src/${id}.txt`]: "other\n", [`test/${id}.sh`]: `grep -qs other src/${id}.txt\n` });
+
+/** A script for writers alone. `replies(id, request)` gives a writer's replies, turn by turn. */
+export const writing = (replies) => (request) => {
+  const { task, role, turn } = askerOf(request);
+  return role === "writer" ? (replies(task.split("/")[1], request)[turn] ?? says("Done.")) : undefined;
+};
 
 /** Runs the tickets to their acceptance. From then on `script(request)` answers; where it gives nothing, the first script does. */
 export async function finishedProject({ count = 1, tickets = undefined, ...options } = {}) {
