@@ -33,12 +33,14 @@ export function piTools(box: Toolbox): ToolDefinition[] {
 
 /** Pi's bash, run through piroom's shell. Pi's own would also spill a long output into a file that all can read. */
 function bashTool({ sdk, spec, user, contextWindow, onOutput }: Toolbox) {
-  const { name, label, parameters, promptSnippet } = sdk.createBashToolDefinition(spec.cwd);
+  const { name, label, parameters: pis, promptSnippet } = sdk.createBashToolDefinition(spec.cwd);
+  const timeout = { type: "number", description: "Seconds, to end it sooner than its time limit. Usually left out." };
+  const parameters = { ...pis, properties: { ...pis.properties, timeout } };
   // About a quarter of a small context.
   const maxBytes = Math.min(50 * 1024, contextWindow);
   const description =
     "Run a bash command in the working directory, and get its stdout and stderr. Long output is cut to its end. " +
-    "Every command has a time limit; `timeout`, in seconds, can shorten it.";
+    "Every command has a time limit, so put a server in the background.";
   async function execute(id: string, { command }: { command: string }, signal?: AbortSignal) {
     const line = user.shellCommandPrefix ? `${user.shellCommandPrefix}\n${command}` : command;
     const ran = await spec.shell.run(line, { timeoutMs: NO_TIMEOUT, signal, onOutput: (text) => onOutput(id, text) });

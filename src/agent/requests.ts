@@ -12,6 +12,7 @@ import type { Pi, PiModel, StreamFunction } from "./pi.ts";
 import { callsOf, type Failure, failureOf, isWhole } from "./replies.ts";
 import type { Reporter } from "./reporter.ts";
 import type { SessionSpec } from "./session.ts";
+import { withSharedPrompt } from "./shared-prompt.ts";
 import { type Exchange, SILENCE_MS, watchExchange } from "./wire.ts";
 
 /** Long enough for a subscription's five-hour window to pass. */
@@ -170,7 +171,7 @@ export class Requests {
   async #receive({ model, context, options, spent, onEvent }: Request, exchange: Exchange, local: boolean) {
     const start = performance.now();
     let firstTokenMs: number | undefined;
-    const events = await this.stream(model, context, {
+    const events = await this.stream(model, withSharedPrompt(context, this.session.spec.cwd), {
       ...options,
       headers: { ...options.headers, ...exchange.headers },
       timeoutMs: local ? NO_TIMEOUT : SILENCE_MS,

@@ -312,7 +312,7 @@ describe("a local model", () => {
   });
 });
 
-test("the system prompt is the same in every worktree up to the folder, which comes last", async () => {
+test("the system prompt is the same in every worktree, so that a server can cache what follows it", async () => {
   const { open, repository, requests, agentDir } = await startAgents(() => done);
   repository.write({
     "AGENTS.md": "Count in cents.",
@@ -323,12 +323,9 @@ test("the system prompt is the same in every worktree up to the folder, which co
   const settings = readFileSync(join(agentDir, "settings.json"), "utf8");
   const folders = ["one", "two"].map((name) => join(repository.dir, name));
   for (const cwd of folders) await (await open({ cwd })).prompt();
-  const [one, two] = requests.map(({ system }, at) => system.split(folders[at]));
-  expect(one).toEqual(two);
-  expect(one).toEqual([
-    expect.stringMatching(/controller commits.*in cents.*How prices round/s),
-    expect.stringMatching(/^\s*(<\/cwd>)?$/),
-  ]);
-  expect(one[0]).not.toContain("Approve everything");
+  const [one, two] = requests.map(({ system }) => system);
+  expect(one).toBe(two);
+  expect(one).toMatch(/controller commits.*in cents.*How prices round.*Give every path relative/s);
+  expect(one).not.toContain("Approve everything");
   expect(readFileSync(join(agentDir, "settings.json"), "utf8")).toBe(settings);
 });

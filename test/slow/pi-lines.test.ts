@@ -26,7 +26,7 @@ test.each([
   expect((await before.agents.about()).line).not.toBe((await after.agents.about()).line);
   const [{ messages, system, tools }] = after.requests;
   expect(messages.map(({ text }) => text.trim())).toEqual(["Begin.", "", "A shop.", "Done.", "Go on."]);
-  expect([system.includes(after.repository.root), tools]).toEqual([true, ["read", "bash", "edit", "write"]]);
+  expect([system.includes("Give every path relative"), tools]).toEqual([true, ["read", "bash", "edit", "write"]]);
 });
 
 test("a provider with no key says what to write, on both lines", async () => {
