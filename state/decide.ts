@@ -69,7 +69,8 @@ function reply({ decision, work, verb, text }: Deciding): void {
 
 function redraft({ move, text }: Deciding): void {
   move.run.rounds = 0;
-  nodeOf(move.run, PLANNER).feedback = `A person sent this back:\n\n${text}`;
+  nodeOf(move.run, PLANNER).feedback =
+    `A person sent this back:\n\n${text}\n\nEdit the files that you handed in to meet that, then stop.`;
 }
 
 function retryOrDrop({ move, rules, decision, verb, text, ticket }: Deciding): void {

@@ -53,7 +53,7 @@ function scheduleParts(schedule: Schedule, run: Run): Part[] {
   const commands = (name: string, list: string[]) =>
     list.map((command) => prose(`${muted(name.padEnd(7))}$ ${pathText(command)}`, 9));
   const own = run.tickets.flatMap((ticket) => commands(`${oneLine(ticket.id)} `, ticket.verify));
-  const legend = muted(`a group runs together${critical.size > 0 ? "; ◆ critical path" : ""}`);
+  const legend = muted(`a group may run together${critical.size > 0 ? "; ◆ critical path" : ""}`);
   return [
     ...section("Order", graph, { note: legend }),
     ...section(

@@ -7,11 +7,9 @@ import { decisionText, readStatus } from "./status.ts";
 
 function scheduleText({ waves, criticalPath, overlaps, risky, setup, verify }: Schedule): string {
   return [
-    `Together: ${waves.map((wave) => wave.join(" ")).join(" → ")}`,
+    `Order, by blockers: ${waves.map((wave) => wave.join(" ")).join(" → ")}`,
     `Critical path: ${criticalPath.join(" → ")}`,
-    ...overlaps.map(
-      ({ tickets, paths }) => `Never together: ${tickets.join(" and ")}, which share ${paths.join(", ")}`,
-    ),
+    ...overlaps.map(({ tickets, paths }) => `${tickets.join(" and ")} take turns: both own ${paths.join(", ")}`),
     ...risky.map(({ ticket, kinds }) => `High risk: ${ticket} (${kinds.join(", ")})`),
     ...[...setup, ...verify].map((command) => `Will run: ${command}`),
   ].join("\n");

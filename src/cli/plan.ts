@@ -29,7 +29,7 @@ export async function plan(path: string, options: Common): Promise<void> {
       ];
       return [id, status, oneLine([title, ...facts].filter(Boolean).join(" · "))];
     });
-    const order = `\nTogether: ${waves(open)
+    const order = `\nOrder, by blockers: ${waves(open)
       .map((wave) => wave.join(" "))
       .join(" → ")}\nCritical path: ${criticalPath(open).join(" → ")}`;
     return [

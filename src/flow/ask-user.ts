@@ -6,7 +6,10 @@ import type { Task } from "./task.ts";
 
 const parameters = z.object({
   question: z.string().min(1).max(2000).describe("One question, complete in itself."),
-  evidence: z.string().max(8000).describe("What you looked at, and why it does not settle this."),
+  evidence: z
+    .string()
+    .max(8000)
+    .describe("What you looked at, and why it does not settle this. Start with the unknown's id, if it has one."),
   options: z.array(z.string().max(500)).max(9).optional().describe("Possible answers, the one you recommend first."),
 });
 

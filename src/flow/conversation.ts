@@ -45,7 +45,7 @@ export class Fault extends Refusal {
 }
 
 const INSTRUCTIONS =
-  "You work inside piroom, a controller that checks the work itself. Your first message says what your part is. Nobody reads along while you work: do your part to its end, then stop.";
+  "You work inside piroom, a controller that checks the work itself. The latest packet says what your part is. Do it to its end, then stop.";
 const GO_ON = "Check where things stand, and go on with your part.";
 const AFTER_A_BREAK =
   "You are going on after a break. Unless a person says otherwise, a command that shows as interrupted never began, or is safe to repeat.";
@@ -72,7 +72,8 @@ export async function converse(task: Task, role: Role, { opening = "", isNew = f
     const { session } = parts;
     const fresh = !open && !session.resumed;
     const packet = fresh || isNew ? await sendPacket(task, role, fresh) : undefined;
-    const before = fresh ? task.work.nodes[role.node]?.heard : !open && AFTER_A_BREAK;
+    const state = task.work.nodes[role.node];
+    const before = fresh ? state?.heard : !open && !packet && !state?.feedback && AFTER_A_BREAK;
     const news = paragraphs(!packet && opening, ...gatherNews(task, role, parts));
     const text = paragraphs(packet, before, news || (!packet && GO_ON));
     task.feature.put(task.id, {

@@ -1,6 +1,6 @@
 // The text that each kind of session starts from. Made of files and stored state alone, never of a conversation.
 import { existsSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import type { Risk } from "../../state/evidence.ts";
 import type { PipelineNode } from "../../state/pipeline.ts";
 import type { Ticket } from "../../state/run.ts";
@@ -203,15 +203,14 @@ export async function planningPacket(o: PacketSource & { stage: PlanningStage; f
   const kept = [EVIDENCE_FILE, SPEC_FILE, TICKETS_FOLDER]
     .map((name) => join(o.dir, name))
     .filter((path) => existsSync(path));
-  const { questions = [], lookups = [] } = stage === "grilling" ? readEvidence(o.dir) : {};
+  const { questions = [] } = stage === "grilling" ? readEvidence(o.dir) : {};
   const begun = run.tickets.filter((ticket) => ticket.base || ticket.stage === "accepted");
   return packet(o, { role: "planner", stage }, [
     { name: "request", heading: "The request", text: run.request ?? "" },
     ...knowledgeParts(o),
-    { name: "look-ups", heading: "Failed look-ups", text: bullets(lookups.map(({ text }) => text)) },
     {
       name: "questions",
-      heading: "Questions that research proposed; skip those answered above",
+      heading: "Questions that research proposed; skip any that has an answer",
       text: bullets(questions.map(({ text }) => text)),
     },
     ticketsPart(o, "The tickets as they stand", stage === "ticket-review" ? run.tickets : [], 2),
@@ -224,12 +223,15 @@ export async function planningPacket(o: PacketSource & { stage: PlanningStage; f
         "The person has said that there have been enough questions. Ask no more.",
       stage === "ticket-review" &&
         o.verify.length > 0 &&
-        `Every ticket must leave ${code(o.verify)} passing; there is no need to repeat that under Verify.`,
+        `Every ticket must leave ${code(o.verify)} passing; there is no need to repeat that under Verify. Their dependencies are installed for them, though not here.`,
       stage === "ticket-review" &&
         begun.length > 0 &&
         `Work on ${shortened(begun.map(({ id }) => id).join(", "), 300)} has begun. Keep those tickets and their ids as they are, and add new ones.`,
       `Write only in ${PLAN_FOLDER}/, ${TERMS_FILE} and ${ADR_FOLDER}/. Change no code, and do not commit: only the controller commits.`,
-      kept.length > 0 && `What has been handed in so far is kept, for reading only, in ${kept.join(", ")}.`,
+      kept.length > 0 &&
+        (run.outside
+          ? `What has been handed in so far is kept, for reading only, in ${code(kept)}.`
+          : `What has been handed in so far is in ${code(kept.map((path) => `${PLAN_FOLDER}/${basename(path)}`))}.`),
       "Write in the language of the request.",
       "You have finished when you stop calling tools. The controller then checks what you wrote, and a person approves it.",
     ]),
