@@ -40,7 +40,11 @@ function withoutBlanks(value: unknown, parent?: string): unknown {
 
 function readLayer(path: string): unknown {
   const lines = new LineCounter();
-  const document = parseDocument(readText(path, LIMIT_BYTES), { lineCounter: lines, prettyErrors: false, merge: true });
+  // Text copied from a web page has no-break spaces, which neither YAML nor a shell takes for spaces.
+  const text = readText(path, LIMIT_BYTES).replaceAll("\u00a0", " ");
+  if (text.trimStart().startsWith("```"))
+    throw new Refusal(`${path}: is inside a Markdown code fence. Remove its \`\`\` lines.`);
+  const document = parseDocument(text, { lineCounter: lines, prettyErrors: false, merge: true });
   const at = (offset = 0) => `${path}:${lines.linePos(offset).line}`;
   const [broken] = [...document.errors, ...document.warnings];
   if (broken) throw new Refusal(`${at(broken.pos[0])}: this is not valid YAML: ${broken.message}.`);

@@ -23,6 +23,7 @@ test("a file saved on Windows or typed loosely reads as a clean one", () => {
     read('\ufeff---\r\njobs: "2"  \r\nsetup:\r\nverify: npm test\r\ntimeouts:\r\n  tool: 90\r\nservers:\r\n  box:\r\n'),
   ).toEqual(clean);
   expect(clean).toMatchObject({ timeouts: { tool: 90_000 }, servers: { box: null } });
+  expect(read("jobs:\u00a02\nverify:\n\u00a0\u00a0- npm\u00a0test")).toMatchObject({ jobs: 2, verify: ["npm test"] });
   expect(read("# nothing yet\n").jobs).toBe(4);
 });
 
@@ -33,6 +34,7 @@ test.each([
     /:3: there is no setting "budget\.ticket\.dollars"\. Use one of: steps, tokens, usd, time/,
   ],
   ["\njobs: many", /:2: jobs: expected a whole number/],
+  ["```yaml\njobs: 2\n```", /is inside a Markdown code fence/],
   ["jobs: true", /:1: jobs: expected a whole number/],
   ["model: qwen", /:1: model: expected PROVIDER\/ID/],
   ["jobs: 1\njobs: 2", /:2: this is not valid YAML/],
