@@ -20,6 +20,9 @@ const NOTICE_MS = 6000;
 const TOTALS_MS = 3000;
 const WHEEL_ROWS = 3;
 const CHANGING = actionsOf(BINDINGS).filter((action) => BINDINGS[action].changes);
+/** What a key may still do when it seems to be part of a sentence. */
+const HARMLESS: Action[] = ["down", "up", "next", "previous", "page-down", "page-up", "help"];
+const TYPED = "That looked like typing, so nothing was done. Pause, then press the key by itself.";
 const WATCHING = "This screen only watches. Open one without --watch to change anything.";
 
 export class Controller implements Desk {
@@ -170,18 +173,21 @@ export class Controller implements Desk {
     const offers = this.offers();
     const action = this.keymap.actionsFor(key).find((bound) => offers[bound]);
     const offer = action && offers[action];
-    if (!action || typeof offer !== "object") {
-      this.guard.passed("typing");
-      if (typeof offer === "string") this.tell("info", offer);
+    const isText = key === "space" || [...key].length === 1;
+    const typed = this.guard.strays(isText && typeof offer !== "object") && (isText || key === "enter");
+    if (action && typeof offer === "object" && !(typed && !HARMLESS.includes(action))) {
+      this.perform(offer, "command", this.keymap.keysOf(action).indexOf(key));
       return;
     }
-    this.perform(offer, "command", this.keymap.keysOf(action).indexOf(key));
+    this.guard.passed("typing");
+    if (typed && offer) this.tell("info", TYPED);
+    else if (typeof offer === "string") this.tell("info", offer);
   }
 
   private perform(offer: Offer | undefined, kind: "typing" | "command", index = 0): void {
     const run = () => offer && this.attempt(() => offer.run(index));
     if (offer?.commits) {
-      this.guard.press(run, () => this.tell("info", "Nothing was decided. Pause, then press the key by itself."));
+      this.guard.press(run, () => this.tell("info", TYPED));
       return;
     }
     this.guard.passed(kind);

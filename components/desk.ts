@@ -20,6 +20,7 @@ export interface Outside {
   shell(cwd: string): Promise<void>;
   edit(file: string): Promise<void>;
   run(argv: string[], cwd: string): Promise<void>;
+  demo(): Promise<void>;
   land(feature: string, pr: boolean): Promise<string>;
   /** A path as a person typed it, made absolute. */
   resolvePath(path: string): string;

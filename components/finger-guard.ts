@@ -11,6 +11,7 @@ const ALONE_MS = 150;
 export class FingerGuard {
   private shown: { subject: unknown; at: number } = { subject: undefined, at: 0 };
   private quietUntil = 0;
+  private strayUntil = 0;
   private pending: { timer: NodeJS.Timeout; refuse(): void } | undefined;
 
   /** Call on every frame, with what a key would decide. */
@@ -18,6 +19,17 @@ export class FingerGuard {
     if (subject === this.shown.subject) return;
     this.shown = { subject, at: performance.now() };
     this.cancel();
+  }
+
+  /**
+   * Call for each key outside a dialog. True in a run of keys that began with one that did nothing: the person is
+   * typing, and takes a prompt to be open.
+   */
+  strays(meansNothing: boolean): boolean {
+    const now = performance.now();
+    const straying = now < this.strayUntil || this.pending !== undefined;
+    if (straying || meansNothing) this.strayUntil = now + AFTER_TYPING_MS;
+    return straying;
   }
 
   /** Call for each input that decides nothing. */
@@ -35,6 +47,7 @@ export class FingerGuard {
     const meant = this.shown.subject !== undefined && now - this.shown.at >= SEEN_MS && now >= this.quietUntil;
     this.passed("typing");
     if (!meant) {
+      this.strays(true);
       refuse();
       return;
     }

@@ -1,4 +1,5 @@
 // Finds a task in the room's view, and says what there is to say of it.
+import { clip } from "../src/terminal/lines.ts";
 import { oneLine } from "../src/terminal/sanitize.ts";
 import { accent, attention, bad, good, muted, plain, type Style, special } from "../src/terminal/style.ts";
 import { formatCount, formatShare, formatTokens, formatUsd } from "../state/amounts.ts";
@@ -51,6 +52,13 @@ export const MOODS: Record<Mood, { mark: string; style: Style }> = {
   dropped: { mark: "−", style: muted },
 };
 
+/** Cuts what a task is doing to `width`. How long a command has run matters more than the command's end. */
+export function clipDoing(doing: string, width: number): string {
+  const time = /, \d+[dhms](?: \d+[hms])?$/.exec(doing)?.[0] ?? "";
+  if (width < time.length + 4) return clip(doing, width);
+  return clip(doing.slice(0, doing.length - time.length), width - time.length) + time;
+}
+
 export const markOf = (mood: Mood) => MOODS[mood].style(MOODS[mood].mark);
 
 export function modelOf({ work, ticket }: Pick<Found, "work" | "ticket">, live: Live | undefined): string | undefined {
@@ -74,7 +82,7 @@ export function factsOf(found: Found, live: Live | undefined): [name: string, va
     ["worktree", work.worktree],
     ["session", work.sessionId],
     ["model", modelOf(found, live)],
-    ["used", steps > 0 ? `${formatCount(steps, "step")} · ${formatTokens(tokens)} · ${formatUsd(usd)}` : ""],
+    ["used", steps > 0 ? `${formatUsd(usd)} · ${formatTokens(tokens)} · ${formatCount(steps, "step")}` : ""],
     ["context", live?.context && `${formatTokens(live.context.tokens)} of ${formatTokens(live.context.window)}`],
     ["after", ticket?.blockers.join(", ")],
     ["owns", ticket?.ownership.join(", ")],

@@ -42,4 +42,10 @@ export const esbuildInkSwaps = {
 };
 
 /** Vite must be the one to load Ink: `ink` and `ink-testing-library` are in `test.server.deps.inline`. */
-export const viteInkSwaps = { name: "ink-swaps", enforce: "pre", resolveId: swapped };
+export const viteInkSwaps = {
+  name: "ink-swaps",
+  enforce: "pre",
+  resolveId: swapped,
+  // Ink's source maps name files that its package lacks, and Vite would warn of each.
+  load: (id) => (/\/node_modules\/ink(-testing-library)?\/build\/.*\.js$/.test(id) ? readFile(id, "utf8") : undefined),
+};

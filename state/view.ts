@@ -1,7 +1,7 @@
 // What the room shows to its clients, and what they may ask of it.
 import type { Command, Outcomes, Query } from "./commands.ts";
 import type { RoomEvent } from "./events.ts";
-import type { Evidence } from "./evidence.ts";
+import type { Evidence, Gate } from "./evidence.ts";
 import type { FileChange, Run, TaskId } from "./run.ts";
 import type { Telemetry } from "./telemetry.ts";
 import type { Entry, EntryChange } from "./transcript.ts";
@@ -22,6 +22,8 @@ export type Activity = { since: number } & (
 export interface Live {
   activity?: Activity;
   node?: string;
+  /** Which of the gates now being run have passed or failed. Their evidence is stored once all have ended. */
+  gates?: Partial<Record<Gate, boolean>>;
   model?: string;
   context?: { tokens: number; window: number; stepsLeft?: number };
 }

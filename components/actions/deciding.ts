@@ -1,13 +1,21 @@
 // What a person can do about a decision. Each offer names that decision's id, so it can never settle another.
+import { clip } from "../../src/terminal/lines.ts";
+import { oneLine } from "../../src/terminal/sanitize.ts";
 import { formatCount } from "../../state/amounts.ts";
+import type { Command } from "../../state/commands.ts";
 import type { Decision, Verb } from "../../state/decision.ts";
 import type { Desk, Offer, Offers } from "../desk.ts";
 import { confirm } from "../dialogs/confirm.ts";
 import { ask } from "../dialogs/prompt.ts";
 import { commentText } from "../documents/diff.ts";
 
-async function decide(desk: Desk, decision: Decision, verb: Verb, text?: string): Promise<void> {
-  await desk.send({ type: "decide", decision: decision.id, verb, ...(text && { text }) });
+type Comments = Extract<Command, { type: "decide" }>["comments"];
+
+async function decide(desk: Desk, decision: Decision, verb: Verb, text?: string, comments?: Comments): Promise<void> {
+  await desk.link.send({ type: "decide", decision: decision.id, verb, ...(text && { text }), comments });
+  const said =
+    verb === "answer" ? text : verb === "approve" ? (decision.recommended ?? decision.approve) : decision.reject;
+  desk.tell("good", `${clip(oneLine(decision.title), 60)} → ${clip(oneLine(said ?? ""), 60)}`);
 }
 
 const capital = (text: string) => text.charAt(0).toUpperCase() + text.slice(1);
@@ -35,7 +43,7 @@ function rejecting(desk: Desk, decision: Decision, label: string): Offer {
     if (comments.length === 0) return decide(desk, decision, "reject", text);
     const said = text || "See the comments on these lines.";
     const placed = comments.map(({ at, text }) => ({ file: at.file, line: at.line, text: commentText(at, text) }));
-    await desk.send({ type: "decide", decision: decision.id, verb: "reject", text: said, comments: placed });
+    await decide(desk, decision, "reject", said, placed);
     desk.comments.delete(decision.task);
   };
   const sent = comments.length > 0 ? ` with ${formatCount(comments.length, "comment")}` : "";

@@ -38,7 +38,8 @@ class Picker implements Dialog {
   }
 
   rows(size: Size): string[] {
-    const box = { width: Math.min(76, size.width - 4), height: Math.min(this.choices.length + 5, 20, size.height) };
+    const wanted = Math.max(1, this.matches.length) + 4;
+    const box = { width: size.width < 100 ? size.width : 80, height: Math.min(wanted, 21, size.height) };
     const { width, height } = inner(box);
     const row = ({ text, note }: Choice) => spread(text, clip(note, Math.max(12, width - widthOf(text) - 2)), width);
     const list = listRows(this.matches, this.selected, { width, height: height - 2 }, row);

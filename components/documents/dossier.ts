@@ -75,7 +75,9 @@ export function dossierParts(decision: Decision, dossier: Dossier, run: Run): Pa
   const findings = evidence
     .flatMap((gate) => gate.findings ?? [])
     .map((finding) => ({ at: finding, part: remark(findingLine({ ...finding, file: undefined })) }));
-  const since = diffParts(sinceLastLook ?? "").map(({ text, rows }) => ({ text, rows }));
+  const since = diffParts(sinceLastLook ?? "")
+    .map(({ text, rows }) => ({ text, rows }))
+    .slice(1);
   const texts = documents.flatMap(({ title, text, file }) => section(oneLine(title), markdownBlocks(text), { file }));
   const changes = diff ? annotate(diffParts(diff.patch, diff.files), findings) : [];
   return [

@@ -4,6 +4,7 @@ import { accent, attention, bad, good, muted, strong } from "../../src/terminal/
 import { formatDuration } from "../../state/amounts.ts";
 import { type CommandRecord, type Evidence, type Finding, GATES, type Gate } from "../../state/evidence.ts";
 import type { Ticket } from "../../state/run.ts";
+import type { Live } from "../../state/view.ts";
 import { pathText } from "./diff.ts";
 import { type Part, prose, verbatim } from "./part.ts";
 
@@ -45,14 +46,21 @@ export const outputParts = (output: string) => verbatim(sanitize(output), 2, () 
 const TICKET_GATES: Gate[] = ["scope", "red", "verify", "review"];
 
 /** How far the present proposal has come. Evidence about an earlier tree counts for nothing. */
-export function gateTrack(ticket: Ticket, running: boolean): string {
-  const gates: Gate[] = ticket.stage === "merging" ? [...TICKET_GATES, "merge"] : TICKET_GATES;
-  const resultOf = (gate: Gate) =>
-    ticket.evidence.find((evidence) => evidence.gate === gate && evidence.tree === ticket.proposal?.tree);
-  const current = running ? gates.find((gate) => !resultOf(gate)) : undefined;
+export function gateTrack(ticket: Ticket, working?: Live): string {
+  const { stage, evidence, proposal } = ticket;
+  const gates: Gate[] = stage === "merging" ? [...TICKET_GATES, "merge"] : TICKET_GATES;
+  const passed = (gate: Gate) =>
+    stage === "verifying"
+      ? working?.gates?.[gate]
+      : evidence.find((stored) => stored.gate === gate && stored.tree === proposal?.tree)?.ok;
+  const next = working && gates.find((gate) => passed(gate) === undefined);
+  // The red and verify gates run side by side, and the review is a stage of its own.
+  const running: (Gate | undefined)[] =
+    next === "red" ? [next, "verify"] : next === "review" && stage === "verifying" ? [] : [next];
   const marks = gates.map((gate) => {
-    const result = resultOf(gate);
-    return result ? `${verdictMark(result.ok)} ${gate}` : gate === current ? accent(`◐ ${gate}`) : muted(`· ${gate}`);
+    const ok = passed(gate);
+    if (ok !== undefined) return `${verdictMark(ok)} ${gate}`;
+    return running.includes(gate) ? accent(`◐ ${gate}`) : muted(`· ${gate}`);
   });
   return marks.join("  ");
 }

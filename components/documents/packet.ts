@@ -1,11 +1,11 @@
 // A packet before it is sent: its size by section, and its text.
-import { alignRight, exactly } from "../../src/terminal/lines.ts";
+import { alignRight, exactly, expandTabs } from "../../src/terminal/lines.ts";
 import { oneLine, reveal } from "../../src/terminal/sanitize.ts";
-import { accent, attention, muted, plain, strong } from "../../src/terminal/style.ts";
+import { accent, attention, muted, strong } from "../../src/terminal/style.ts";
 import { formatShare, formatTokens } from "../../state/amounts.ts";
 import type { Packet } from "../../state/view.ts";
 import { bar } from "../frame/charts.ts";
-import { drawn, type Part, section, verbatim } from "./part.ts";
+import { drawn, type Part, prose, section } from "./part.ts";
 
 export function packetParts({ text, tokens, limit, sections }: Packet): Part[] {
   const most = Math.max(...sections.map((one) => one.tokens));
@@ -18,6 +18,9 @@ export function packetParts({ text, tokens, limit, sections }: Packet): Part[] {
     }, name),
   );
   const note = muted(`about ${formatTokens(tokens)} of ${formatTokens(limit)} tokens, ${formatShare(tokens / limit)}`);
-  const words = verbatim(reveal(text), 0, (line) => (line.startsWith("#") ? strong : plain));
+  const words = expandTabs(reveal(text))
+    .trimEnd()
+    .split("\n")
+    .map((line) => prose(line.startsWith("#") ? strong(line) : line));
   return [...section("Size", sizes, { note }), ...section("Text", words, { note: muted("as the model gets it") })];
 }

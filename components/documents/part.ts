@@ -45,7 +45,7 @@ export function verbatim(text: string, indent = 0, styleOf: (line: string) => St
 
 export function heading(name: string, more: { note?: string; file?: string } = {}): Part {
   const rows = (width: number) => {
-    const words = `${strong(name)} ${more.note ? `${more.note} ` : ""}`;
+    const words = `${strong(name)} ${more.note ? ` ${more.note} ` : ""}`;
     const rule = width - widthOf(words);
     return rule < 0 ? wrap(words, width) : [clip(words + muted("─".repeat(rule)), width)];
   };

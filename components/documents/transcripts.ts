@@ -25,12 +25,12 @@ export class Transcript {
   version = 0;
   /** The window of a pane, which always follows the end. */
   readonly tail = new Pager(() => this.blocks(), { live: true });
+  allOpen = false;
   private items: Item[] = [];
   private readonly laidOut: EntryBlock[] = [];
   /** The first item whose blocks must be laid out again. */
   private stale = 0;
   private whole = false;
-  private allOpen = false;
   private readonly toggled = new Set<string>();
 
   get empty(): boolean {

@@ -24,7 +24,7 @@ function acceptanceRows({ ticket, work }: Found, doubts: string[], { width, heig
   const files = ticket?.files ?? [];
   const named = files.slice(0, 30).map((file) => `${pathText(file.path)} ${changeSize(file)}`);
   const findings = work.evidence.flatMap((gate) => gate.findings ?? []).map(findingLine);
-  const gates = ticket && height < 14 ? [gateTrack(ticket, false)] : inGateOrder(work.evidence).map(gateLine);
+  const gates = ticket && height < 14 ? [gateTrack(ticket)] : inGateOrder(work.evidence).map(gateLine);
   const more = files.length > named.length ? [muted(`and ${files.length - named.length} more`)] : [];
   return [
     ...gates,

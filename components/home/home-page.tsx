@@ -74,7 +74,7 @@ export class HomePage implements Page {
   }
 
   hints(): Action[] {
-    if (!this.run) return ["new", "import", "palette"];
+    if (!this.run) return ["new", "import", "open", "palette"];
     if (this.run.stage === "accepted")
       return ["land", "pull-request", "diff", "telemetry", "new", "features", "palette"];
     const onCard: Action[] = this.deciding && decidedOnCard(this.deciding) ? ["approve", "reject"] : [];
@@ -98,7 +98,7 @@ export class HomePage implements Page {
 
   offers(): Offers {
     const { desk, run, task, panes, deciding } = this;
-    if (!run || task === undefined) return {};
+    if (!run || task === undefined) return { open: { label: "demo", run: () => desk.outside.demo() } };
     const tasks = () => linesOf(run).map((line) => line.task);
     const to = (choose: (index: number) => TaskId | undefined) => ({
       run: (index: number) => this.select(choose(index) ?? task),

@@ -11,7 +11,7 @@ import type { Keymap } from "../bindings.ts";
 import { gateTrack } from "../documents/evidence.ts";
 import type { Transcript } from "../documents/transcripts.ts";
 import { inner, Panel } from "../frame/panel.tsx";
-import { contextOf, type Found, MOODS, modelOf, nameOf } from "../tasks.ts";
+import { clipDoing, contextOf, type Found, MOODS, modelOf, nameOf } from "../tasks.ts";
 import { cardRows } from "./card.ts";
 
 export function paneFacts(found: Found, live: Live | undefined, width: number): string {
@@ -51,7 +51,8 @@ export const Pane = memo(function Pane(props: Props) {
   const { width, height } = inner(props);
   const card = cardRows(props, { width, height }, props);
   const gated = ticket && ["verifying", "reviewing", "merging"].includes(ticket.stage);
-  const facts = [paneFacts(props, live, width), gated ? gateTrack(ticket, mood === "working") : ""].filter(Boolean);
+  const track = gated ? gateTrack(ticket, mood === "working" ? (live ?? {}) : undefined) : "";
+  const facts = [paneFacts(props, live, width), track].filter(Boolean);
   const head = facts.slice(0, height - card.length);
   const rule =
     card.length > 0 && !transcript.empty && height - head.length - card.length >= 3 ? [muted("─".repeat(width))] : [];
@@ -62,7 +63,10 @@ export const Pane = memo(function Pane(props: Props) {
   const gap = Array<string>(rule.length > 0 ? room - session.length : 0).fill("");
 
   const number = props.number === undefined ? "" : `${muted(`[${props.number}]`)} `;
-  const note = clip(doing, Math.max(Math.floor(width * 0.55), width - widthOf(nameOf(props)) - 8));
+  // A narrow pane gives its top border to the name, and its bottom border to what it is doing.
+  const narrow = width < 44;
+  const note = narrow ? "" : clipDoing(doing, Math.max(Math.floor(width * 0.45), width - widthOf(nameOf(props)) - 8));
+  const where = width >= 60 ? muted(oneLine(work.worktree ?? "")) : "";
   const name = clip(nameOf(props), width - widthOf(number + note) - 3 - (focused ? 2 : 0));
   const urgent = mood === "asks" || mood === "blocked";
   return (
@@ -71,7 +75,7 @@ export const Pane = memo(function Pane(props: Props) {
       height={props.height}
       title={number + (focused ? selected(strong(` ${name} `)) : strong(name))}
       note={MOODS[mood].style(note)}
-      foot={width >= 60 ? muted(oneLine(work.worktree ?? "")) : ""}
+      foot={narrow ? MOODS[mood].style(clipDoing(doing, width - 1)) : where}
       border={urgent ? MOODS[mood].style : focused ? accent : muted}
       lines={[...head, ...session, ...gap, ...rule, ...card]}
     />

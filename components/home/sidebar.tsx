@@ -2,7 +2,7 @@
 import { Box } from "ink";
 import { memo } from "react";
 import type { Size } from "../../src/terminal/device.ts";
-import { clip, clipStart } from "../../src/terminal/lines.ts";
+import { clip, clipStart, joinFitting } from "../../src/terminal/lines.ts";
 import { oneLine } from "../../src/terminal/sanitize.ts";
 import { muted, strong } from "../../src/terminal/style.ts";
 import { type Standing, standing } from "../../state/doing.ts";
@@ -11,7 +11,7 @@ import type { RoomView } from "../../state/view.ts";
 import { needsYou } from "../frame/header.tsx";
 import { listRows, listTop } from "../frame/list.ts";
 import { inner, Panel } from "../frame/panel.tsx";
-import { factsOf, featuresOf, findTask, MOODS, markOf, nameOf } from "../tasks.ts";
+import { clipDoing, factsOf, featuresOf, findTask, MOODS, markOf, nameOf } from "../tasks.ts";
 import { ModelQueue, queueHeight } from "./model-queue.tsx";
 import { linesOf, standingRow, TicketList } from "./ticket-list.tsx";
 
@@ -73,9 +73,10 @@ function Facts({ width, height, view, selected, now }: Props) {
   const { mood, text } = standing(view, selected, now);
   const facts = factsOf(found, view.live[selected]).map(([name, value]) => {
     const cut = name === "worktree" || name === "branch" || name === "model" ? clipStart : clip;
-    return muted(name.padEnd(9)) + cut(value, room - 9);
+    const shown = name === "used" ? joinFitting(value.split(" · "), " · ", room - 9) : cut(value, room - 9);
+    return muted(name.padEnd(9)) + shown;
   });
-  const lines = [MOODS[mood].style(oneLine(text)), ...facts];
+  const lines = [MOODS[mood].style(clipDoing(oneLine(text), room)), ...facts];
   return <Panel width={width} height={height} title={strong(nameOf(found))} lines={lines} />;
 }
 

@@ -11,7 +11,7 @@ import { isSettled } from "../../state/stages.ts";
 import { taskId } from "../../state/task.ts";
 import { listRows } from "../frame/list.ts";
 import { inner, Panel } from "../frame/panel.tsx";
-import { MOODS, markOf, nameOf } from "../tasks.ts";
+import { clipDoing, MOODS, markOf, nameOf } from "../tasks.ts";
 
 interface Line {
   task: TaskId;
@@ -44,14 +44,24 @@ export function linesOf(run: Run): Line[] {
   return lines;
 }
 
+const SHORT: Record<string, string> = {
+  approval: "unapproved",
+  "a decision": "waits for you",
+  "a free job": "no free job",
+  "the checks": "base check",
+};
+
 /** A name and what it is doing, each cut fairly when both do not fit. */
 export function standingRow(lead: string, name: string, { mood, text }: Standing, width: number, badge = ""): string {
   const room = width - widthOf(lead + badge);
   const said = oneLine(text)
-    .replace(/^waits for (?=\S*\d)/, "waits ")
+    .replace(/^waits for (\S*\d.*)/, (_, ids: string) => `waits ${ids.replaceAll(",", "")}`)
+    .replace(/^waits for (approval|a decision|a free job|the checks).*/, (_, what: string) => SHORT[what] ?? "")
     .replace(/^blocked: .*/, "blocked");
   const left = room - widthOf(name) - 1;
-  const note = widthOf(said) <= left ? said : room < 30 ? "" : clip(said, Math.max(left, Math.floor(room * 0.42)));
+  // Why a ticket waits is said nowhere else. The others have a pane for that, or nothing more to say than their mark.
+  const least = mood === "waiting" || mood === "ready" || room >= 30 ? Math.ceil(room / 2) : 0;
+  const note = widthOf(said) <= left || least > 0 ? clipDoing(said, Math.max(left, least)) : "";
   const quiet = mood === "done" || mood === "dropped" ? muted : plain;
   const urgent = mood === "asks" || mood === "blocked" || mood === "stopped";
   const named = lead + quiet(clip(name, room - (note ? widthOf(note) + 1 : 0))) + badge;

@@ -15,7 +15,7 @@ import { neighbour } from "../frame/list.ts";
 import { inner, Panel } from "../frame/panel.tsx";
 import { paneFacts } from "../home/pane.tsx";
 import { panesOf } from "../home/tiling.ts";
-import { findTask, MOODS, nameOf } from "../tasks.ts";
+import { clipDoing, findTask, MOODS, nameOf } from "../tasks.ts";
 import { progressOf } from "./reader.tsx";
 
 const HEAD_ROWS = 2;
@@ -46,7 +46,10 @@ export class SessionPage implements Page {
     return {
       ...scrollOffers(this.desk, pager, () => this.openMatch()),
       open: { label: folded ? "open" : "fold", run: () => this.toggle() },
-      unfold: { run: () => this.keepingPlace(() => transcript.toggleAll()) },
+      unfold: {
+        label: transcript.allOpen ? "fold all" : "open all",
+        run: () => this.keepingPlace(() => transcript.toggleAll()),
+      },
       "next-section": { label: "next call", run: () => jump(1) },
       "previous-section": { label: "earlier call", run: () => jump(-1) },
       next: { label: "next pane", run: () => this.turn(1) },
@@ -81,7 +84,7 @@ export class SessionPage implements Page {
       <Panel
         {...size}
         title={strong(nameOf(found))}
-        note={MOODS[mood].style(oneLine(text))}
+        note={MOODS[mood].style(clipDoing(oneLine(text), Math.floor(width * 0.55)))}
         foot={pager.following && !pager.needle ? muted("following") : progressOf(pager)}
         border={accent}
         lines={[...head, ...body]}

@@ -8,7 +8,7 @@ import type { Decision } from "../../state/decision.ts";
 import { Refusal } from "../../state/refusal.ts";
 import { attach } from "../room/client.ts";
 import { packageRoot } from "../workspace/places.ts";
-import { open } from "./open.ts";
+import { openIn } from "./open.ts";
 import { print } from "./output.ts";
 import { readStatus } from "./status.ts";
 
@@ -40,7 +40,7 @@ export async function demo({ stack = "node", pipeline, ...options }: DemoOptions
   const env = demoEnv(root);
   try {
     if (headless) return await playHeadless(root);
-    await open({ dir: root }, env);
+    await openIn({ dir: root }, env);
     print("The demo is over, and its scratch repository is gone. In a repository of yours, run `piroom`.");
     return 0;
   } finally {

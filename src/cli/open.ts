@@ -2,9 +2,14 @@
 import { Refusal } from "../../state/refusal.ts";
 import { checkoutOf, connect } from "../room/client.ts";
 import { type Env, piAgentDir } from "../workspace/places.ts";
-import type { Common } from "./output.ts";
+import { type Common, print } from "./output.ts";
 
-export async function open({ dir, watch }: Common & { watch?: boolean }, env: Env = process.env): Promise<void> {
+export async function open(options: Common & { watch?: boolean }): Promise<void> {
+  if ((await openIn(options, process.env)) === "gone")
+    print("The room has stopped. All work is kept; `piroom` opens it again.");
+}
+
+export async function openIn({ dir, watch }: Common & { watch?: boolean }, env: Env): Promise<"detached" | "gone"> {
   const { root } = checkoutOf(dir, env);
   if (!process.stdin.isTTY || !process.stdout.isTTY) {
     throw new Refusal("The screen needs a terminal. Without one, use `piroom status`, `piroom inbox` or `piroom run`.");
@@ -21,7 +26,7 @@ export async function open({ dir, watch }: Common & { watch?: boolean }, env: En
   }
   try {
     const { keys, mouse } = readSettings(root, piAgentDir(env));
-    await openScreen(link, { land }, { keys, mouse });
+    return await openScreen(link, { land }, { keys, mouse, env });
   } finally {
     link.close();
   }

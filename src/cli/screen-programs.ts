@@ -1,9 +1,10 @@
-// The programs that the screen hands its terminal to: a shell, an editor, Pi.
+// The programs that the screen hands its terminal to: a shell, an editor, Pi, the demo.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync } from "node:fs";
+import { join } from "node:path";
 import { messageOf, Refusal } from "../../state/refusal.ts";
-import type { Env } from "../workspace/places.ts";
+import { type Env, packageRoot } from "../workspace/places.ts";
 
 /** Gives the exit code. Ctrl-C and Ctrl-\ are the program's while it runs. */
 export async function runProgram([command = "", ...args]: string[], env: Env, cwd?: string): Promise<number | null> {
@@ -23,6 +24,11 @@ export async function runProgram([command = "", ...args]: string[], env: Env, cw
 
 export async function runShell(env: Env, cwd: string): Promise<void> {
   await runProgram([env.SHELL || "sh"], env, cwd);
+}
+
+export async function runDemo(env: Env): Promise<void> {
+  const code = await runProgram([process.execPath, join(packageRoot(), "dist", "piroom.js"), "demo"], env);
+  if (code !== 0) throw new Refusal("The demo did not end well. `piroom demo`, in a shell, says why.");
 }
 
 export async function runEditor(env: Env, file: string): Promise<void> {

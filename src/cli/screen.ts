@@ -10,7 +10,7 @@ import type { RoomLink } from "../../state/view.ts";
 import { type Device, processDevice } from "../terminal/device.ts";
 import { Terminal } from "../terminal/terminal.ts";
 import { type Env, expandPath } from "../workspace/places.ts";
-import { runEditor, runProgram, runShell, stopJob } from "./screen-programs.ts";
+import { runDemo, runEditor, runProgram, runShell, stopJob } from "./screen-programs.ts";
 
 /** What runs in the client, beside the screen. */
 export interface Host {
@@ -92,6 +92,7 @@ export async function openScreen(link: RoomLink, host: Host, options: Options): 
     shell: (cwd) => lend(() => runShell(env, cwd), "A shell in the task's worktree. Leave it to return to piroom.\n"),
     edit: (file) => lend(() => runEditor(env, file)),
     run: (argv, cwd) => lend(async () => void (await runProgram(argv, env, cwd))),
+    demo: () => lend(() => runDemo(env)),
     land: (feature, pr) => lend(() => host.land(feature, pr), "Verifying what would land...\n"),
     resolvePath: (path) => expandPath(path, env),
   };

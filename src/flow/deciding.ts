@@ -38,6 +38,7 @@ export async function takeDecision(
     else resumeTask(move, decision.task);
     decide(move, feature.services.rules, decision.id, { ...word, stored });
   });
+  if (word.verb === "reject" && word.text) feature.notice(decision.task, "warn", `${decision.reject}: ${word.text}`);
   if (decision.cause === "trust") {
     for (const other of controller.drivers.values()) if (other.active) await setGoing(other);
   }

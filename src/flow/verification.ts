@@ -26,6 +26,7 @@ export function verifyTree(task: Task, tree: string) {
 }
 
 export async function verify(task: Task): Promise<void> {
+  task.feature.setLive(task.id, { gates: {} });
   const proposal = await commitWork(task);
   if (!proposal) return;
   const { feature, base, ticket, signal } = task;

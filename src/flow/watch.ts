@@ -59,6 +59,7 @@ export async function runGate<Result extends Judgement>(
     const judgement = { gate: kind, ok, tree, at, summary, commands, findings, paths, output };
     const [first, ...others] = tasks;
     const ms = Date.now() - started;
+    feature.setLive(first, { gates: { ...feature.live.get(first)?.gates, [kind]: ok } });
     for (const task of others) feature.judged(task, judgement, ms);
     return { ...result, ms, evidence: feature.judged(first, judgement, ms) };
   } finally {

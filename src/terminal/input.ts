@@ -14,6 +14,14 @@ const ESCAPE_MS = 30;
 const SEQUENCE_MS = 500;
 const ESCAPE = "\x1b";
 
+/** Home and End as tmux, screen and the Linux console send them, which pi-tui's parser does not know. */
+const MORE_KEYS = new Map([
+  ["\x1b[1~", "home"],
+  ["\x1b[4~", "end"],
+]);
+
+const nameOf = (sequence: string) => parseKey(sequence) ?? MORE_KEYS.get(sequence) ?? sequence;
+
 export class InputDecoder {
   private readonly buffer = new StdinBuffer({ timeout: SEQUENCE_MS });
   private timer: NodeJS.Timeout | undefined;
@@ -50,7 +58,7 @@ export class InputDecoder {
     if (this.highSurrogate || sequence === "") return;
 
     const mouse = /^\[<(\d+);(\d+);(\d+)([Mm])$/.exec(sequence.slice(1));
-    if (!mouse) this.listener({ kind: "key", name: parseKey(sequence) ?? sequence, sequence });
+    if (!mouse) this.listener({ kind: "key", name: nameOf(sequence), sequence });
     else if (mouse[1] === "64" || mouse[1] === "65") this.listener({ kind: "wheel", by: mouse[1] === "64" ? -1 : 1 });
     else if (mouse[1] === "0" && mouse[4] === "M") {
       this.listener({ kind: "click", x: Number(mouse[2]) - 1, y: Number(mouse[3]) - 1 });

@@ -6,6 +6,8 @@ const CSI = /(?:\x1b\[|\x9b)[0-?]{0,64}[ -/]{0,4}[@-~]/;
 const STRING = /(?:\x1b[\]PX^_]|[\x90\x98\x9d-\x9f])[^\x07\x1b\x90-\x9f\n]{0,4096}(?:\x07|\x1b\\|\x9c)/;
 const SHORT = /\x1b(?:[()][0-9A-B]|[78=>cDEM])/;
 const CONTROL = /[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ufeff\ufff9-\ufffb]/g;
+/** Those, and the characters that take no room. The two joiners are part of ordinary words and emoji. */
+const HIDDEN = new RegExp(`${CONTROL.source}|(?![\\u200c\\u200d])\\p{Cf}`, "gu");
 const UNSAFE = new RegExp([CSI, STRING, SHORT, CONTROL].map((part) => part.source).join("|"), "g");
 
 /** Drops escape sequences, control characters and bidi overrides. Keeps newlines and tabs; `\r` ends a line. */
@@ -19,8 +21,8 @@ export function oneLine(text: string): string {
 
 /** For what a person approves, a command or a diff: hides nothing, and spells each control character out. */
 export function reveal(text: string): string {
-  return text.replace(/\r(?=\n)/g, "").replace(CONTROL, (character) => {
-    const code = character.charCodeAt(0);
+  return text.replace(/\r(?=\n)/g, "").replace(HIDDEN, (character) => {
+    const code = character.codePointAt(0) ?? 0;
     return code < 32 ? `^${String.fromCharCode(code + 64)}` : `<U+${code.toString(16).toUpperCase().padStart(4, "0")}>`;
   });
 }
