@@ -91,7 +91,6 @@ export function shopRoom(): RoomSetup {
       ...started("04", 7),
       blockers: ["01"],
       stage: "verifying",
-      evidence: evidence.slice(0, 2),
     }),
     shownTicket("05", "Stacking", { blockers: ["02", "04"], stage: "waiting" }),
     shownTicket("06", "Receipt", { blockers: ["05"], stage: "waiting" }),
@@ -101,7 +100,10 @@ export function shopRoom(): RoomSetup {
   const view = shownView([shownRun("discounts", tickets, { request: "Add discounts", decisions })], {
     live: {
       "discounts/02": live({ kind: "model", since: NOON - 3000 }, 13400),
-      "discounts/04": live({ kind: "command", label: "npm test", since: NOON - 4000 }, 7500),
+      "discounts/04": {
+        ...live({ kind: "command", label: "npm test", since: NOON - 4000 }, 7500),
+        gates: { scope: true, red: true },
+      },
     },
     servers: [
       {

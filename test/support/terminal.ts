@@ -2,6 +2,18 @@
 import xterm from "@xterm/headless";
 import type { Device, DeviceListener } from "../../src/terminal/device.ts";
 
+function styledLine(line, columns: number): string {
+  let [text, look] = ["", ""];
+  for (let x = 0; x < columns; x++) {
+    const cell = line.getCell(x);
+    const attributes = [cell.isBold(), cell.isDim(), cell.isItalic(), cell.isUnderline(), cell.isInverse()];
+    const own = `‹${cell.getFgColor()} ${attributes.map((set) => (set ? 1 : 0)).join("")}›`;
+    text += (own === look ? "" : own) + (cell.getChars() || " ");
+    look = own;
+  }
+  return text;
+}
+
 export function headlessTerminal(width = 80, height = 24, env = {}) {
   const term = new xterm.Terminal({
     cols: width,
@@ -29,6 +41,8 @@ export function headlessTerminal(width = 80, height = 24, env = {}) {
         (_, y) => term.buffer.active.getLine(y)?.translateToString(true).trimEnd() ?? "",
       ),
     text: () => terminal.lines().join("\n"),
+    /** The lines, with each change of colour or attribute marked. */
+    cells: () => Array.from({ length: term.rows }, (_, y) => styledLine(term.buffer.active.getLine(y), term.cols)),
     send: (text: string) => listener?.data(text),
     hangUp: () => listener?.ended(),
     crash: () => listener?.exiting(),
@@ -78,4 +92,12 @@ export function headlessTerminal(width = 80, height = 24, env = {}) {
     terminal.title = title;
   });
   return terminal;
+}
+
+const KEY_BYTES = { enter: "\r", escape: "\x1b", tab: "\t", space: " ", up: "\x1b[A", down: "\x1b[B" };
+
+/** What a terminal sends for a key of the key table. Any other text stands for itself. */
+export function keyBytes(name: string): string {
+  const letter = /^ctrl\+([a-z])$/.exec(name)?.[1];
+  return letter ? String.fromCharCode(letter.charCodeAt(0) - 96) : (KEY_BYTES[name] ?? name);
 }
