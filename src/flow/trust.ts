@@ -1,4 +1,5 @@
 // Whether a repository's own Pi extensions may load. The answer is kept outside the repository.
+import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { raise, withdraw } from "../../state/move.ts";
 import { appendRecords, readRecords } from "../store/json-lines.ts";
@@ -30,6 +31,7 @@ export function findModel(services: Services, name = services.settings.model) {
 
 export function rememberTrust(services: Services, shown: string, trusted: boolean): void {
   const record: TrustRecord = { root: services.repo.root, extensions: shown.split("\n"), trusted };
+  mkdirSync(dataDir(services.env), { recursive: true, mode: 0o700 });
   appendRecords(trustFile(services), [record], { flush: true });
 }
 

@@ -1,7 +1,8 @@
 // Keeps what is too large for a line of the log in blobs/, named by its content.
-import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { digest } from "./digest.ts";
+import { makeSubfolder } from "./subfolder.ts";
 
 const TEXT_LIMIT = 2000;
 const FIELD_LIMIT = 16_000;
@@ -14,7 +15,7 @@ export const blobRef = (text: string) => `blobs/${digest(text)}.txt`;
 export function writeBlob(dir: string, ref: string, text: string): void {
   const path = join(dir, ref);
   if (existsSync(path)) return;
-  mkdirSync(join(dir, "blobs"), { recursive: true, mode: 0o700 });
+  makeSubfolder(join(dir, "blobs"));
   // A blob that exists is never written again, so it must never exist in part.
   const partial = join(dir, "blobs", "partial");
   writeFileSync(partial, text, { mode: 0o600 });

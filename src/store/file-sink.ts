@@ -1,10 +1,11 @@
 // Appends lines to events.jsonl. Each reaches the kernel before `append` returns, and no file is held open.
-import { appendFileSync, closeSync, fstatSync, ftruncateSync, mkdirSync, openSync, readSync, writeSync } from "node:fs";
+import { appendFileSync, closeSync, fstatSync, ftruncateSync, openSync, readSync, writeSync } from "node:fs";
 import { join } from "node:path";
 import { finished } from "node:stream/promises";
 import { createStream } from "rotating-file-stream";
 import type { Observability } from "../../state/observability.ts";
 import { LOG_FILE, parseEvent } from "./event-reader.ts";
+import { makeSubfolder } from "./subfolder.ts";
 
 /** Longer than any line that the log writes. */
 export const LONGEST_LINE = 256 * 1024;
@@ -55,7 +56,7 @@ export class FileSink {
 
   /** Cuts off a last line that a crash or a full disk tore, which the next would be joined to. Gives the size. */
   private mend(): number {
-    mkdirSync(this.dir, { recursive: true, mode: 0o700 });
+    makeSubfolder(this.dir);
     const fd = openSync(join(this.dir, LOG_FILE), "a+", 0o600);
     try {
       const { size } = fstatSync(fd);

@@ -1,6 +1,7 @@
 // A small append-only file of JSON records that survives a torn last line.
-import { appendFileSync, existsSync, mkdirSync, readFileSync } from "node:fs";
+import { appendFileSync, existsSync, readFileSync } from "node:fs";
 import { dirname } from "node:path";
+import { makeSubfolder } from "./subfolder.ts";
 
 export function readRecords<Item>(path: string): Item[] {
   if (!existsSync(path)) return [];
@@ -17,6 +18,6 @@ export function readRecords<Item>(path: string): Item[] {
 
 /** Each record starts its own line, so a write that a crash cut short spoils only itself. */
 export function appendRecords(path: string, records: readonly unknown[], options?: { flush?: boolean }): void {
-  mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+  makeSubfolder(dirname(path));
   appendFileSync(path, records.map((record) => `\n${JSON.stringify(record)}`).join(""), { mode: 0o600, ...options });
 }

@@ -1,13 +1,14 @@
 // Keeps each packet that was sent, in the run folder.
-import { mkdirSync, writeFileSync } from "node:fs";
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { TaskId } from "../../state/run.ts";
 import { splitTask } from "../../state/task.ts";
 import { digest } from "./digest.ts";
+import { makeSubfolder } from "./subfolder.ts";
 
 export function storePacket(runDir: string, task: TaskId, node: string, text: string): void {
   const dir = join(runDir, "packets");
-  mkdirSync(dir, { recursive: true, mode: 0o700 });
+  makeSubfolder(dir);
   const name = [splitTask(task).ticket, node, digest(text).slice(0, 8)].filter(Boolean).join("-");
   writeFileSync(join(dir, `${name}.md`), text, { mode: 0o600 });
 }

@@ -55,11 +55,11 @@ test("reading skips what is no event, filters, and splits no character", async (
 test("rotation keeps the newest files, in order, and for their owner alone", async () => {
   const dir = join(scratchFolder(), "run");
   const { log, problems } = openLog(dir, { sinks: [{ type: "file", max_size_mb: 0.001, keep: 2 }] });
-  log.blob("output");
   for (let count = 0; count < 100; count++) {
     log.write(warning(String(count)));
     await log.close();
   }
+  log.blob("output");
   const kept = (await messages(dir)).map(Number);
   expect(kept.length).toBeGreaterThan(20);
   expect(kept).toEqual(kept.map((_, index) => 100 - kept.length + index));
