@@ -101,6 +101,8 @@ export class Room {
     try {
       await this.open();
       const response = await this.rpc.receive(request, client);
+      // The stop cut it short, which the client learns as its socket closes.
+      if (response?.error?.code === 0 && this.stopping) return;
       // What the client sees must be no older than the answer that it gets.
       client.follower?.flush(this.controller.view(), true);
       if (response) transmit(client.socket, response);
@@ -153,7 +155,8 @@ export class Room {
   }
 
   private logFailure(error: unknown): void {
-    if (!(error instanceof Refusal)) console.error(error);
+    const cutShort = this.stopping && error instanceof Error && error.name === "AbortError";
+    if (!(error instanceof Refusal) && !cutShort) console.error(error);
   }
 
   private toFollowers(tell: (follower: Follower) => void): void {
