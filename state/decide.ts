@@ -102,11 +102,11 @@ const OUTCOMES: Record<DecisionCause, (deciding: Deciding) => void> = {
     reply(deciding);
   },
   "changed-worktree"(deciding) {
-    const { move, verb, decision, ticket } = deciding;
-    ticket().restore = verb === "approve" ? { keep: true } : { content: decision.subject ?? "" };
+    const { move, verb, decision, work, ticket } = deciding;
+    work.restore = verb === "approve" ? { keep: true } : { content: decision.subject ?? "" };
     if (verb !== "approve") return;
-    if (ticket().stage === "reviewing") hopTicket(move, ticket(), "verifying");
-    else if (ticket().stage === "implementing") reply(deciding);
+    if (decision.task === move.run.id || ticket().stage === "implementing") reply(deciding);
+    else if (ticket().stage === "reviewing") hopTicket(move, ticket(), "verifying");
   },
   spec: (deciding) => (deciding.verb === "approve" ? approveSpec(deciding.move) : redraft(deciding)),
   tickets(deciding) {

@@ -113,6 +113,8 @@ export interface Work {
   granted?: string[];
   /** Interrupted commands that a person said not to run again. */
   barred?: string[];
+  /** What the worktree must be set to before work goes on. */
+  restore?: { content: string; checkpoint?: number } | { keep: true };
 }
 
 export interface Ticket extends TicketFields, Work {
@@ -140,8 +142,6 @@ export interface Ticket extends TicketFields, Work {
   asked?: ("scope" | "red")[];
   /** Files left with conflict markers for the writer to resolve. */
   conflicts?: string[];
-  /** What the worktree must be set to before work goes on. */
-  restore?: { content: string } | { keep: true };
   /** The tuning variant it ran with. */
   variant?: string;
 }

@@ -70,6 +70,8 @@ export interface Packet {
 
 export interface Checkpoint {
   number: number;
+  /** The checkpoint that it builds on: the one before it, unless a person went back. */
+  follows?: number;
   at: number;
   step: number;
   why: string;

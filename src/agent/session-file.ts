@@ -5,7 +5,7 @@ import type { SessionManager } from "@mariozechner/pi-coding-agent";
 import type { SessionRef } from "../../state/run.ts";
 import { canCompact, contextTokens } from "./compaction.ts";
 import type { PiModel, Sdk } from "./pi.ts";
-import { callsOf, isWhole } from "./replies.ts";
+import { callsOf, isWhole, textOf } from "./replies.ts";
 import type { SessionSpec } from "./session.ts";
 
 const INTERRUPTED =
@@ -62,6 +62,15 @@ function isHeader(line: string): boolean {
   } catch {
     return false;
   }
+}
+
+export function answeredCalls(file: SessionManager): Set<string> {
+  const messages = file.getEntries().flatMap((entry) => (entry.type === "message" ? entry.message : []));
+  return new Set(
+    messages.flatMap((message) =>
+      message.role === "toolResult" && textOf(message.content) !== INTERRUPTED ? message.toolCallId : [],
+    ),
+  );
 }
 
 function answerDanglingCalls(file: SessionManager): void {

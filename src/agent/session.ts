@@ -91,6 +91,8 @@ export interface Session {
   ref(): SessionRef;
   /** False when `resume` was missing, broken or too large for the model, and the session started fresh. */
   readonly resumed: boolean;
+  /** The ids of the calls whose real result is in its file. */
+  answeredCalls(): Set<string>;
   /** Runs until the model stops calling tools. Never rejects. */
   prompt(text: string, signal: AbortSignal): Promise<Outcome>;
   /** `now` interrupts the reply or tool in progress. True once the model has the text; false if the prompt ended first. */

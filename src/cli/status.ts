@@ -4,6 +4,7 @@ import type { Decision } from "../../state/decision.ts";
 import { doing, type Situation } from "../../state/doing.ts";
 import { Refusal } from "../../state/refusal.ts";
 import type { Run } from "../../state/run.ts";
+import { interrupted } from "../../state/schedule.ts";
 import { isAtWork } from "../../state/stages.ts";
 import { splitTask, taskId } from "../../state/task.ts";
 import { findRoom } from "../room/socket.ts";
@@ -79,7 +80,11 @@ export function statusText({ room, runs, inbox, situation }: Status): string {
   });
   const waiting =
     inbox.length > 0 ? `\nWaiting for you (\`piroom inbox\`):\n${columns(inbox.map(inboxRow), "  ")}` : "";
-  return [...features, waiting, room ? `\nThe room is running (pid ${room.pid}).` : ""].filter(Boolean).join("\n");
+  const stopped = runs.some((run) => interrupted(run, situation.active).length > 0);
+  const goOn = stopped ? "\n`piroom resume` goes on with what was interrupted." : "";
+  return [...features, goOn, waiting, room ? `\nThe room is running (pid ${room.pid}).` : ""]
+    .filter(Boolean)
+    .join("\n");
 }
 
 /** For a tmux status bar, which reads `#` as a directive: so no text of anyone else's goes in. */

@@ -1,10 +1,11 @@
 // Keeps track of a task's worktree from step to step, and takes its checkpoints. It costs no model call.
 import { warn } from "../../state/move.ts";
 import { messageOf } from "../../state/refusal.ts";
-import type { FileChange } from "../../state/run.ts";
+import type { FileChange, NodeState, SessionRef } from "../../state/run.ts";
 import { isLive } from "../../state/stages.ts";
 import { taskId } from "../../state/task.ts";
 import type { Step } from "../agent/session.ts";
+import type { StoredCheckpoint } from "../store/journal.ts";
 import type { Task } from "./task.ts";
 
 /** A step that changes more files than this logs them without their diffs. */
@@ -65,6 +66,7 @@ export class Checkpoints {
     const { task, last: step } = this;
     const { journal } = task;
     const { base, work } = task;
+    const { stage } = task.feature.run;
     const number = step?.number ?? task.feature.steps.get(task.id) ?? 0;
     if (why) Object.assign(this, { steps: 0, edited: false });
     const trees = this.snapshot.then(async () => {
@@ -75,17 +77,33 @@ export class Checkpoints {
     this.rest = Promise.all([trees, this.rest])
       .then(async ([{ before, tree }]) => {
         if (why) {
-          const state = { done: false, iterations: 0, ...work.nodes[this.node], feedback: undefined };
-          const nodes = { ...work.nodes, [this.node]: { ...state, session: step?.ref ?? state.session } };
-          const summary = task.services.mask.text(step?.recent.join("\n") ?? "");
-          await this.keep({ why, tree, base, nodes, summary, step: number });
+          const said = step?.recent.join("\n") ?? journal.line.findLast(({ node }) => node === this.node)?.summary;
+          const summary = task.services.mask.text(said ?? "");
+          await this.keep({ why, tree, base, stage, nodes: this.placed(work.nodes, step?.ref), summary, step: number });
         }
         if (before && before !== tree) await this.logChanges(before, tree, number);
       })
-      .catch((error) => task.log({ type: "error", payload: { class: "state", message: messageOf(error) } }));
+      .catch((error) => {
+        if (!task.lostWorktree) task.log({ type: "error", payload: { class: "state", message: messageOf(error) } });
+      });
   }
 
-  private async keep(held: Omit<Task["journal"]["checkpoints"][number], "number" | "at" | "node" | "commit">) {
+  /** The roles' states, each with the place in its session that it has reached: the files will grow past it. */
+  private placed(nodes: Record<string, NodeState>, reached: SessionRef | undefined): Record<string, NodeState> {
+    const earlier = this.task.journal.line.at(-1)?.nodes;
+    const placeOf = (node: string) => {
+      const known = earlier?.[node]?.session;
+      return known?.id === nodes[node]?.session?.id ? known : undefined;
+    };
+    const others = Object.entries(nodes).map(([id, state]) => [
+      id,
+      { ...state, session: placeOf(id) ?? state.session },
+    ]);
+    const own = { ...nodes[this.node], feedback: undefined, session: reached ?? placeOf(this.node) };
+    return { ...Object.fromEntries(others), [this.node]: { done: false, iterations: 0, ...own } };
+  }
+
+  private async keep(held: Omit<StoredCheckpoint, "number" | "at" | "node" | "commit">) {
     const { task } = this;
     const { repo } = task.services;
     const number = task.journal.checkpoints.length + 1;
@@ -94,7 +112,9 @@ export class Checkpoints {
     const parents = earlier ? [held.base, earlier] : [held.base];
     const commit = await repo.commitTree(held.tree, parents, `Checkpoint ${number} of ${task.id}: ${held.why}`);
     await repo.keep(ref, commit);
-    task.journal.add({ kind: "checkpoint", checkpoint: { ...held, number, at: Date.now(), node: this.node, commit } });
+    const follows = task.journal.line.at(-1)?.number;
+    const checkpoint = { number, follows, at: Date.now(), node: this.node, commit, ...held };
+    task.journal.add({ kind: "checkpoint", checkpoint });
     task.feature.log(task.id, { type: "checkpoint", payload: { number, tree: held.tree, why: held.why } }, held.step);
   }
 

@@ -10,6 +10,7 @@ import { isSettled } from "../../state/stages.ts";
 import type { Packet } from "../../state/view.ts";
 import type { Session, Step } from "../agent/session.ts";
 import type { Tool } from "../agent/tool.ts";
+import { shorten } from "../agent/tool-summary.ts";
 import { PERSON_WAITS } from "../models/queue-order.ts";
 import { storePacket } from "../store/packets.ts";
 import { isCheckCommand } from "../workspace/stacks.ts";
@@ -48,7 +49,10 @@ const INSTRUCTIONS =
   "You work inside piroom, a controller that checks the work itself. The latest packet says what your part is. Do it to its end, then stop.";
 const GO_ON = "Check where things stand, and go on with your part.";
 const AFTER_A_BREAK =
-  "You are going on after a break. Unless a person says otherwise, a command that shows as interrupted never began, or is safe to repeat.";
+  "You are going on after a break. Unless you are told otherwise, a command that shows as interrupted never began, or is safe to repeat.";
+const UNSEEN =
+  "These commands ran to their end, though your conversation does not show it. Repeat none of them to make up for that:";
+const UNSEEN_COMMANDS = 10;
 /** Each rollover follows many steps, which the budget bounds; this bounds a packet that leaves no room for any. */
 const ROLLOVERS = 3;
 
@@ -75,7 +79,7 @@ export async function converse(task: Task, role: Role, { opening = "", isNew = f
     const state = task.work.nodes[role.node];
     const before = fresh ? state?.heard : !open && !packet && !state?.feedback && AFTER_A_BREAK;
     const news = paragraphs(!packet && opening, ...gatherNews(task, role, parts));
-    const text = paragraphs(packet, before, news || (!packet && GO_ON));
+    const text = paragraphs(packet, before, !open && unseenCommands(task, role, session), news || (!packet && GO_ON));
     task.feature.put(task.id, {
       id: randomUUID(),
       node: role.node,
@@ -91,6 +95,7 @@ export async function converse(task: Task, role: Role, { opening = "", isNew = f
     await parts.guarding.checkpoints.finish();
     stopWatching();
     parts.guarding.settle();
+    if (task.lostWorktree) task.requireWorktree();
     if (outcome.kind === "finished") return outcome.text;
     task.signal.throwIfAborted();
     if (outcome.kind === "fault") throw new Fault(outcome.message, outcome.class);
@@ -112,10 +117,19 @@ export async function forgetSession(task: Task, node: string): Promise<void> {
 const paragraphs = (...texts: (string | false | undefined)[]) => texts.filter(Boolean).join("\n\n");
 
 async function sendPacket(task: Task, role: Role, fresh: boolean): Promise<string> {
-  const checkpoint = task.journal.checkpoints.findLast(({ node }) => node === role.node);
+  const checkpoint = task.journal.line.findLast(({ node }) => node === role.node);
   const { text } = await role.packet(fresh ? checkpoint?.summary : undefined);
   storePacket(task.feature.dir, task.id, role.node, task.services.mask.text(text));
   return text;
+}
+
+/** A session may be fresh, or a power cut may have taken the end of its file. */
+function unseenCommands(task: Task, role: Role, session: Session): string | undefined {
+  const ended = task.journal.ended.filter(({ node }) => node === role.node);
+  const answered = session.answeredCalls();
+  const unseen = ended.slice(ended.findLastIndex(({ id }) => answered.has(id)) + 1).slice(-UNSEEN_COMMANDS);
+  if (unseen.length === 0) return undefined;
+  return [UNSEEN, ...unseen.map(({ command = "" }) => `$ ${shorten(command, 300)}`)].join("\n");
 }
 
 /** What the controller and the person have to say, and the model has not heard. */

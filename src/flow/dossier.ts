@@ -14,6 +14,7 @@ import type { Feature } from "./feature.ts";
 import { presentTree } from "./merge-queue.ts";
 import { withOutput } from "./packets.ts";
 import { ticketNamed } from "./steering.ts";
+import { FEATURE_WORKTREE } from "./whole-feature.ts";
 
 /** More pairs than this tell a person nothing new, and finding all is quadratic. */
 const OVERLAPS_SHOWN = 50;
@@ -60,18 +61,27 @@ export async function dossier(feature: Feature, { cause, task, subject }: Decisi
       diff,
     };
   }
+  if (cause === "changed-worktree" && subject) {
+    const documents = documentsOf(feature, ticket ? [ticket] : [], false);
+    const tree = ticket ? await presentTree(feature, ticket) : await plannersTree(feature);
+    return { documents, evidence: [], diff: await diffOf(feature, subject, tree ?? subject) };
+  }
   if (!ticket) {
     const whole = cause === "feature-work";
     const diff = whole ? await taskDiff(feature, undefined) : undefined;
     return { documents: documentsOf(feature, [], whole), evidence: withOutput(feature, run.evidence), diff };
   }
-  const changed = cause === "changed-worktree" && subject && (await presentTree(feature, ticket));
   return {
     documents: documentsOf(feature, [ticket], false),
     evidence: withOutput(feature, ticket.evidence),
-    diff: changed ? await diffOf(feature, subject, changed) : await taskDiff(feature, ticket),
+    diff: await taskDiff(feature, ticket),
     sinceLastLook: cause === "ticket-work" ? await rework(feature, ticket) : undefined,
   };
+}
+
+async function plannersTree({ run, services: { repo } }: Feature): Promise<string | undefined> {
+  if (!run.worktree || !existsSync(run.worktree)) return undefined;
+  return (await repo.worktree({ feature: run.id, name: FEATURE_WORKTREE, at: run.head })).snapshot();
 }
 
 /** What changed since the proposal that the person saw, leaving out what a new base brought. */

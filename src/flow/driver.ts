@@ -21,6 +21,8 @@ import { workOnTicket } from "./ticket.ts";
 import { chooseVariant, learntBandit } from "./variants.ts";
 import { checkBase, judgeFeature } from "./whole-feature.ts";
 
+const WORKTREE_DELETED = "Its worktree was deleted while in use. Try again, and piroom brings it back.";
+
 export class Driver {
   /** A stored run goes on only when asked. */
   active = false;
@@ -192,7 +194,7 @@ export class Driver {
   /** A failure blocks its task alone. */
   private async failed(task: Task, error: unknown): Promise<void> {
     if (task.signal.aborted) return;
-    const message = this.feature.services.mask.text(messageOf(error));
+    const message = this.feature.services.mask.text(task.lostWorktree ? WORKTREE_DELETED : messageOf(error));
     task.log({ type: "error", payload: { class: error instanceof Fault ? error.faultClass : "state", message } });
     this.feature.notice(task.id, "bad", message);
     await task.update((move) => {

@@ -22,7 +22,7 @@ export class Guarding {
 
   constructor(
     private readonly task: Task,
-    node: string,
+    private readonly node: string,
     /** piroom's own tools, which change no file and may wait for a person. */
     private readonly ownTools: readonly string[],
     /** Strikes from the run what the session has been told. */
@@ -39,6 +39,7 @@ export class Guarding {
     if (this.ownTools.includes(call.tool)) return undefined;
     const { task } = this;
     const { repo, env } = task.services;
+    task.requireWorktree();
     const judged = await judgeCall(call, {
       worktree: task.worktree.path,
       checkout: repo.root,
@@ -58,8 +59,9 @@ export class Guarding {
     if (judged.verdict === "ask" || !judged.readOnly) {
       await this.checkpoints.snapshot;
       signal.throwIfAborted();
+      task.requireWorktree();
       const known = command === undefined && writes.length > 0;
-      task.journal.add({ kind: "call", id: call.id, command, writes: known ? writes : undefined });
+      task.journal.add({ kind: "call", id: call.id, node: this.node, command, writes: known ? writes : undefined });
       // A person's word is spent after the journal has the call, and before it runs: no crash can lose it or use it twice.
       if (!known) await Promise.all([this.strikeTold(), this.spendGrant(subject)]);
       this.writes.set(call.id, writes);
@@ -87,7 +89,7 @@ export class Guarding {
   /** The results so far are in the session's file. */
   settle(): void {
     const ids = this.ended.filter((id) => this.task.journal.inFlight.has(id));
-    if (ids.length > 0) this.task.journal.add({ kind: "settled", ids });
+    if (ids.length > 0) this.task.journal.add({ kind: "ended", ids });
     this.ended = [];
   }
 

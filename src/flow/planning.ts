@@ -95,6 +95,7 @@ async function draft(task: Task): Promise<void> {
 /** Gives the planner the run folder's artifacts, which hold the person's edits and answers. */
 async function layOut(task: Task): Promise<void> {
   const folder = join(task.worktree.path, PLAN_FOLDER);
+  task.journal.add({ kind: "call", id: "lay-out", undo: true });
   // Removed whole, since a link left in its place would lead the copy elsewhere.
   rmSync(folder, { recursive: true, force: true });
   for (const name of [EVIDENCE_FILE, SPEC_FILE, TICKETS_FOLDER]) {

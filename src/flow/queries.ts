@@ -15,10 +15,11 @@ import { Transcript } from "../store/transcript-file.ts";
 import type { Controller } from "./controller.ts";
 import { diffOf, dossier, taskDiff } from "./dossier.ts";
 import type { Feature } from "./feature.ts";
+import { checkpointOf } from "./going-back.ts";
 import { reviewerPacket, writerPacket } from "./packets.ts";
 import { plannerPacket } from "./planning.ts";
 import { recap } from "./recap.ts";
-import { checkpointOf, ticketNamed } from "./steering.ts";
+import { ticketNamed } from "./steering.ts";
 import { lastReviewPacket } from "./whole-feature.ts";
 
 type Handlers = {
@@ -70,7 +71,7 @@ const HANDLERS: Handlers = {
   },
   async checkpoints(controller, { task }) {
     return new Journal(find(controller, task).feature.dir, task).checkpoints.map(
-      ({ nodes: _, ...checkpoint }) => checkpoint,
+      ({ nodes: _, stage: __, ...checkpoint }) => checkpoint,
     );
   },
   async ticket(controller, { task }) {

@@ -9,15 +9,15 @@ import { hopFeature, hopTicket, log, type Move, ticketOf, withdraw, workOf } fro
 import { resumeTask } from "../../state/pausing.ts";
 import { leadWriter } from "../../state/pipeline.ts";
 import { Refusal } from "../../state/refusal.ts";
-import type { TaskId, Ticket } from "../../state/run.ts";
+import type { Run, TaskId, Ticket } from "../../state/run.ts";
 import { isMoving } from "../../state/schedule.ts";
 import { isAtWork, isPlanning, isSettled, isUnstarted } from "../../state/stages.ts";
 import { splitTask } from "../../state/task.ts";
 import { reopen, reopenFeature } from "../../state/ticket-moves.ts";
-import { Journal } from "../store/journal.ts";
 import { markDelivered } from "./conversation.ts";
 import type { Driver } from "./driver.ts";
 import type { Feature } from "./feature.ts";
+import { checkpointOf, goBack, requireWayBack } from "./going-back.ts";
 import { revertTicket } from "./merge-queue.ts";
 import { replyText } from "./replies.ts";
 import { setGoing, takeMendedBase } from "./starting.ts";
@@ -35,7 +35,7 @@ function requireTicket(feature: Feature, task: TaskId): Ticket {
 }
 
 /** The draft of a ticket that a person may change: not one whose merge is being written. */
-function changeable({ run }: Move, id: string): Ticket {
+function changeable(run: Run, id: string): Ticket {
   const ticket = ticketOf(run, id);
   if (ticket.stage !== "accepted" && !isMoving(run, id)) return ticket;
   throw new Refusal(`${run.id}/${id} is accepted and merged. \`piroom revert ${run.id}/${id}\` takes it back out.`);
@@ -88,7 +88,10 @@ export async function resume(
   const { feature } = driver;
   const { checkpoint, note, model } = options;
   // What would be refused must stop nothing.
-  if (checkpoint !== undefined && requireTicket(feature, task)) checkpointOf(feature, task, checkpoint);
+  const id = ticketNamed(feature, task)?.id;
+  const ticketIn = (run: Run) => (id === undefined ? undefined : changeable(run, id));
+  const target = checkpoint === undefined ? undefined : checkpointOf(feature, task, checkpoint);
+  if (target) requireWayBack(feature.run, ticketIn(feature.run), target);
   if (model) await findModel(feature.services, model);
   const change = (move: Move) => {
     const work = workOf(move.run, task);
@@ -103,33 +106,12 @@ export async function resume(
     // Stopping takes a last checkpoint, so what is left behind can be gone back to in its turn.
     await driver.whileStopped(task, () =>
       feature.update((move) => {
-        if (checkpoint !== undefined) goBack(move, feature, task, checkpoint);
+        if (target) goBack(move, feature.services.rules, task, ticketIn(move.run), target);
         change(move);
       }),
     );
   }
   await setGoing(driver);
-}
-
-export function checkpointOf(feature: Feature, task: TaskId, number: number) {
-  const { checkpoints } = new Journal(feature.dir, task);
-  const found = checkpoints[number - 1];
-  if (found) return { ...found, before: checkpoints[number - 2] };
-  throw new Refusal(
-    `${task} has no checkpoint ${number} (${checkpoints.length ? `1 to ${checkpoints.length} exist` : "it has none"}).`,
-  );
-}
-
-function goBack(move: Move, feature: Feature, task: TaskId, number: number): void {
-  const ticket = changeable(move, requireTicket(feature, task).id);
-  const { commit, base, nodes, node } = checkpointOf(feature, task, number);
-  if (ticket.stage === "dropped" || isUnstarted(ticket))
-    throw new Refusal(`${task} is ${ticket.stage}. Retry it first.`);
-  withdraw(move, (decision) => decision.task === task);
-  if (base !== ticket.base) Object.assign(ticket, { base, baseAt: 0, conflicts: undefined });
-  ticket.nodes = { ...nodes, [node]: { iterations: 0, ...nodes[node], done: false } };
-  Object.assign(ticket, { restore: { content: commit }, evidence: [], replies: [], acceptedBy: undefined });
-  reopen(move, ticket, feature.services.rules);
 }
 
 export async function retry(driver: Driver, task: TaskId, note: string | undefined): Promise<void> {
@@ -138,7 +120,7 @@ export async function retry(driver: Driver, task: TaskId, note: string | undefin
   const mended = id === undefined && (await takeMendedBase(feature));
   await feature.update((move) => {
     const { run } = move;
-    const tickets = id === undefined ? run.tickets.filter(({ stage }) => stage === "blocked") : [changeable(move, id)];
+    const tickets = id === undefined ? run.tickets.filter(({ stage }) => stage === "blocked") : [changeable(run, id)];
     if (id === undefined && (run.stage === "blocked" || mended)) unblockFeature(move, note);
     else if (!tickets.some(({ stage }) => stage === "blocked" || stage === "dropped")) {
       throw new Refusal(
@@ -162,7 +144,7 @@ export async function retry(driver: Driver, task: TaskId, note: string | undefin
 export async function drop(driver: Driver, task: TaskId): Promise<void> {
   const id = ticketNamed(driver.feature, task)?.id;
   await driver.feature.update((move) => {
-    if (id !== undefined) return hopTicket(move, changeable(move, id), "dropped", "dropped by a person");
+    if (id !== undefined) return hopTicket(move, changeable(move.run, id), "dropped", "dropped by a person");
     withdraw(move, (decision) => decision.task === task);
     hopFeature(move, "blocked", `Dropped by a person. \`piroom retry ${task}\` takes it up again.`);
     move.run.paused = true;
@@ -229,6 +211,5 @@ function handBack({ run }: Move, task: TaskId): void {
   const work = workOf(run, task);
   work.takenOver = undefined;
   for (const { session } of Object.values(work.nodes)) if (session?.leaf) session.leaf = undefined;
-  const id = splitTask(task).ticket;
-  if (id !== undefined) ticketOf(run, id).restore ??= { keep: true };
+  work.restore ??= { keep: true };
 }

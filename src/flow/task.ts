@@ -104,6 +104,17 @@ export class Task {
     return worktree;
   }
 
+  /** Someone has deleted the worktree while the task was in it. */
+  get lostWorktree(): boolean {
+    return this.place !== undefined && !existsSync(this.place.worktree.path);
+  }
+
+  /** A tool would make the folder anew, with one file in it. So the task stops: as it starts again, all come back. */
+  requireWorktree(): void {
+    if (this.lostWorktree) this.stop();
+    this.signal.throwIfAborted();
+  }
+
   /** Changes the run, unless the task was stopped: then a person's command has the last word. */
   async update(change: (move: Move, work: Work) => void): Promise<void> {
     this.signal.throwIfAborted();

@@ -1,7 +1,7 @@
 // A task's journal: what its worktree held, which calls were under way, and its checkpoints.
 import { rmSync } from "node:fs";
 import { join } from "node:path";
-import type { NodeState, TaskId } from "../../state/run.ts";
+import type { FeatureStage, NodeState, TaskId } from "../../state/run.ts";
 import { splitTask } from "../../state/task.ts";
 import type { Checkpoint } from "../../state/view.ts";
 import { appendRecords, readRecords } from "./json-lines.ts";
@@ -9,18 +9,23 @@ import { appendRecords, readRecords } from "./json-lines.ts";
 /** A call that may change files. Without `writes` it may change any. */
 export interface JournalCall {
   id: string;
+  /** The role that made it, if a model did. */
+  node?: string;
   command?: string;
   writes?: string[];
   /** What it changes is nobody's work, so if a crash cuts it short, the worktree goes back to the last tree. */
   undo?: boolean;
 }
 
-export type StoredCheckpoint = Checkpoint & { nodes: Record<string, NodeState> };
+export type StoredCheckpoint = Checkpoint & { nodes: Record<string, NodeState>; stage: FeatureStage };
 
 type JournalRecord =
   | ({ kind: "call" } & JournalCall)
-  /** These calls' outcomes are in the session, or a person has been asked about them. */
-  | { kind: "settled"; ids: string[] }
+  /** These commands' outcomes are in the session. */
+  | { kind: "ended"; ids: string[] }
+  /** These were cut short, and are safe to repeat or have been put to a person. */
+  | { kind: "interrupted"; ids: string[] }
+  | { kind: "back"; to: number }
   | { kind: "tree"; tree: string }
   | { kind: "checkpoint"; checkpoint: StoredCheckpoint };
 
@@ -35,8 +40,12 @@ export class Journal {
   /** Calls begun since then. */
   sinceTree: JournalCall[] = [];
   /** Shell commands whose outcome no session has heard. */
-  readonly inFlight = new Map<string, string>();
+  readonly inFlight = new Map<string, JournalCall>();
+  /** Shell commands that ran to their end. */
+  readonly ended: JournalCall[] = [];
   readonly checkpoints: StoredCheckpoint[] = [];
+  /** The checkpoints that the present work builds on, latest last: not those that a person went back from. */
+  line: StoredCheckpoint[] = [];
   private readonly path: string;
 
   constructor(runDir: string, task: TaskId) {
@@ -57,14 +66,20 @@ export class Journal {
   private fold(record: JournalRecord): void {
     if (record.kind === "call") {
       this.sinceTree.push(record);
-      if (record.command !== undefined) this.inFlight.set(record.id, record.command);
-    } else if (record.kind === "settled") {
+      if (record.command !== undefined) this.inFlight.set(record.id, record);
+    } else if (record.kind === "ended" || record.kind === "interrupted") {
+      if (record.kind === "ended") this.ended.push(...record.ids.flatMap((id) => this.inFlight.get(id) ?? []));
       for (const id of record.ids) this.inFlight.delete(id);
     } else if (record.kind === "tree") {
       this.tree = record.tree;
       this.sinceTree = [];
+    } else if (record.kind === "back") {
+      this.line = [];
+      for (let at = this.checkpoints[record.to - 1]; at; at = this.checkpoints[(at.follows ?? 0) - 1])
+        this.line.unshift(at);
     } else {
       this.checkpoints.push(record.checkpoint);
+      this.line.push(record.checkpoint);
     }
   }
 }

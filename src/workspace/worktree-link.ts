@@ -75,6 +75,12 @@ export function relinkAll(git: Git, folder: string): void {
   }
 }
 
+export function clearLocks(site: Site): void {
+  for (const name of namesIn(site.gitDir).filter((name) => name.endsWith(".lock"))) {
+    rmSync(join(site.gitDir, name), { force: true });
+  }
+}
+
 /** Puts HEAD back, wherever it was taken, and forgets any operation that was left unfinished. */
 export async function pointHead(git: Git, site: Site, head: Head): Promise<void> {
   for (const name of namesIn(site.gitDir).filter((name) => UNFINISHED.test(name))) {

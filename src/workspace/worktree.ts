@@ -12,7 +12,7 @@ import { moveBranch, requireFree, resolveRef, setAside } from "./refs.ts";
 import type { Shell } from "./shell.ts";
 import { clearSubmodules } from "./submodules.ts";
 import { blobIds, changes, commitOf, commitTree, readCommit, storedMessage, treeOf } from "./trees.ts";
-import { link, pointHead, type Site } from "./worktree-link.ts";
+import { clearLocks, link, pointHead, type Site } from "./worktree-link.ts";
 import { ensureWorktree, erase, include, leaveOut, place } from "./worktree-making.ts";
 import { note, notesIfAny, notesOf } from "./worktree-notes.ts";
 import { commitsOf, saveWork, submodulesEditedIn } from "./worktree-saving.ts";
@@ -128,6 +128,11 @@ export class Worktree {
       await include(git, site);
       return { saved };
     });
+  }
+
+  /** Removes the locks of an agent's git that was killed here. Call it only while none of its commands runs. */
+  clearLocks(): Promise<void> {
+    return alone(this.site, async () => clearLocks(this.site));
   }
 
   /** From now on, untracked files that match these `.gitignore` patterns count as ignored in this worktree. */

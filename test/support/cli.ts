@@ -11,9 +11,14 @@ export const PIROOM = join(import.meta.dirname, "../../dist/piroom.js");
 export async function cliProject(options = {}) {
   const project = await makeProject(options);
   const { root, env } = project.repo;
-  onTestFinished(async () => (await attach(root, { env }))?.stop().catch(() => {}));
-  const piroom = (...args) =>
-    execa(process.execPath, [PIROOM, ...args], { cwd: root, env, extendEnv: false, reject: false });
+  onTestFinished(() =>
+    attach(root, { env })
+      .then((link) => link?.stop())
+      .catch(() => {}),
+  );
+  const piroomIn = (cwd, ...args) =>
+    execa(process.execPath, [PIROOM, ...args], { cwd, env, extendEnv: false, reject: false });
+  const piroom = (...args) => piroomIn(root, ...args);
   const json = async (...args) => JSON.parse((await piroom(...args, "--json")).stdout);
-  return { ...project, piroom, json };
+  return { ...project, piroom, piroomIn, json };
 }

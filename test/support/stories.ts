@@ -42,6 +42,13 @@ export function gate(reply) {
   return held;
 }
 
+/** A reply that never comes the first time, so that a test can stop the room while it waits. */
+export function heldOnce(reply) {
+  const first = gate(reply);
+  const held = (request) => (!first.request ? first(request) : typeof reply === "function" ? reply(request) : reply);
+  return Object.assign(held, { reached: first.reached });
+}
+
 /** With no replies, its writer does the work well. After the last reply it only says "Done." */
 export function ticket(id, ...rest) {
   const [{ fields = {} } = {}] = rest.filter((item) => item.fields);
