@@ -8,16 +8,19 @@ import { expect, onTestFinished } from "vitest";
 import { eventLine } from "../../src/insight/event-lines.ts";
 import { attach, connect } from "../../src/room/client.ts";
 import { readRecords } from "../../src/store/json-lines.ts";
-import { packageRoot } from "../../src/workspace/places.ts";
 import { signal } from "../../src/workspace/process-table.ts";
 import { isPlanning } from "../../state/stages.ts";
-import { ANSWER, chaosScript, EFFECTS, FILES, SPEC_CHANGE, TICKET_CHANGE } from "./chaos-story.ts";
+import { personFor } from "./chaos-person.ts";
+import { chaosScript, EFFECTS, FILES } from "./chaos-story.ts";
 import { processesOf } from "./chaos-traces.ts";
-import { scratchFolder } from "./repository.ts";
+import { PIROOM } from "./cli.ts";
+import { scratchFolder, writeFiles } from "./repository.ts";
 import { makeProject } from "./room.ts";
 import { seededRandom } from "./seeded-random.ts";
 
 export const PHASES = ["planning", "tools", "gates", "merging", "landing"];
+
+const PATIENCE = { timeout: 60_000 };
 
 const perPhase = (value) => Object.fromEntries(PHASES.map((phase) => [phase, value(phase)]));
 
@@ -31,7 +34,7 @@ function phaseOf(run) {
 
 /**
  * With `calm`, the result of an undisturbed run, the room is killed about `each` times in each phase. A moment is one of
- * the phase's writes to the run folder, or up to 40 ms after it, so that a slow machine spreads the kills as a fast one does.
+ * the phase's writes, or up to 40 ms after it, so that a slow machine spreads the kills as a fast one does.
  */
 export async function chaosRun({ calm = undefined, seed = 0, each = 0 } = {}) {
   const random = seededRandom(seed);
@@ -41,6 +44,8 @@ export async function chaosRun({ calm = undefined, seed = 0, each = 0 } = {}) {
   const project = await makeProject({ script: chaosScript(effectsFile), files: FILES, settings });
   const { repo, runDir } = project;
   const { root, env } = repo;
+  // Outside a sandbox, a dead room's commands live on.
+  if (seed % 2 === 1) writeFiles(env.PI_CODING_AGENT_DIR, { "piroom.yaml": "sandbox: { enabled: false }\n" });
   const count = (effect) =>
     readFileSync(effectsFile, "utf8")
       .split("\n")
@@ -48,11 +53,13 @@ export async function chaosRun({ calm = undefined, seed = 0, each = 0 } = {}) {
   const person = personFor(project, count, random);
   const writes = perPhase(() => 0);
   const kills = perPhase(() => 0);
+  let clientKills = 0;
   const moments = perPhase((phase) => Array.from({ length: each }, () => random() * calm.writes[phase] * 1.2));
+  const soon = (strike, ...args) => setTimeout(strike, random() ** 2 * 40, ...args);
   let room: { pid: number; killed: boolean } | undefined;
 
   function kill(victim) {
-    if (victim !== room || victim.killed) return;
+    if (!victim || victim !== room || victim.killed) return;
     victim.killed = signal(victim.pid, "SIGKILL");
     kills[phaseOf(project.run())] += 1;
   }
@@ -62,12 +69,13 @@ export async function chaosRun({ calm = undefined, seed = 0, each = 0 } = {}) {
   const watcher = watch(runDir, (_, file) => {
     if ((file !== "run.json" && file !== "events.jsonl") || doomed === room) return;
     const phase = phaseOf(project.run());
+    if (phase === "landing") return;
     const due = moments[phase].findIndex((moment) => moment <= writes[phase]);
     writes[phase] += 1;
-    if (due < 0 || phase === "landing") return;
+    if (due < 0) return;
     moments[phase].splice(due, 1);
     doomed = room;
-    setTimeout(kill, random() ** 2 * 40, room);
+    soon(kill, room);
   });
   onTestFinished(async () => {
     watcher.close();
@@ -77,6 +85,8 @@ export async function chaosRun({ calm = undefined, seed = 0, each = 0 } = {}) {
   /** Starts a room and gives what `work` gives, or nothing if the room was killed first. */
   async function withRoom(work) {
     const link = await connect(root, { env });
+    const leftovers = (await processesOf(repo)).filter((line) => !/^piroom-room|dist\/room\.js/.test(line));
+    expect(leftovers, "a dead room's processes are ended before anything else").toEqual([]);
     const own = { pid: link.greeting.pid, killed: false };
     room = own;
     try {
@@ -107,11 +117,11 @@ export async function chaosRun({ calm = undefined, seed = 0, each = 0 } = {}) {
     }
   }
 
-  /** Kills the landing client, the room or both after `ms`. Gives how long the landing took, if it got to its end. */
-  async function land(ms) {
-    const began = performance.now();
-    const client = spawn(process.execPath, [join(packageRoot(), "dist/piroom.js"), "land", "cart"], { cwd: root, env });
-    const victims = [["client"], ["room"], ["client", "room"]][Math.floor(random() * 3)];
+  /** Each write of the landing has that `chance` to end the room, the landing client or both. */
+  async function land(chance) {
+    const client = spawn(process.execPath, [PIROOM, "land", "cart"], { cwd: root, env });
+    const victims = [["room"], ["client", "room"], ["room"], ["client", "room"], ["client"]][Math.floor(random() * 5)];
+    let timer: NodeJS.Timeout | undefined;
     let struck = false;
     function strike() {
       struck = true;
@@ -119,26 +129,32 @@ export async function chaosRun({ calm = undefined, seed = 0, each = 0 } = {}) {
       if (victims.includes("room")) kill(room);
       else clientKills += 1;
     }
-    const timer = ms === undefined ? undefined : setTimeout(strike, ms);
+    const watchers = [runDir, root, join(root, ".git"), join(root, ".git/objects")].map((dir) =>
+      watch(dir, () => {
+        writes.landing += 1;
+        if (random() < chance) timer ??= soon(strike);
+      }),
+    );
     const [said, [exit]] = await Promise.all([text(client.stderr), once(client, "exit")]);
+    for (const one of watchers) one.close();
     clearTimeout(timer);
     if (!struck) expect([exit, said]).toEqual([0, ""]);
-    // A client that found no room has started one of its own.
-    if (room.killed) await (await attach(root, { env }))?.stop();
-    return performance.now() - began;
+    // The client's own git is left to finish, so that the user's files are never half updated.
+    const clientsGit = async () => (await processesOf(repo)).filter((line) => /^git (?!-c)/.test(line));
+    await expect.poll(clientsGit, PATIENCE).toEqual([]);
   }
 
-  let clientKills = 0;
   try {
     while (!(await withRoom(build)));
     repo.commit({ "NEWS.md": "The base has moved.\n" });
-    for (let tries = 0; tries < each; tries++) await withRoom(() => land((0.2 + random() * 0.8) * calm.landingMs));
-    const landingMs = await withRoom(() => land(undefined));
+    for (let tries = 0; tries < each && !project.run().landed; tries++)
+      await withRoom(() => land(4 / calm.writes.landing));
+    await withRoom(() => land(0));
 
     const files = (dir) => readdirSync(dir, { recursive: true });
     expect(EFFECTS.map((effect) => [effect, count(effect)])).toEqual(Object.entries(person.wanted));
+    await expect.poll(() => processesOf(repo), PATIENCE).toEqual([]);
     expect([...files(join(root, ".git")), ...files(repo.home)].filter((file) => file.endsWith(".lock"))).toEqual([]);
-    await expect.poll(() => processesOf(repo), { timeout: 5000 }).toEqual([]);
     expect(readFileSync(join(root, ".git/piroom/room.log"), "utf8")).toBe("");
     repo.git("fsck", "--no-dangling");
     const { tickets, landed } = project.run();
@@ -152,7 +168,7 @@ export async function chaosRun({ calm = undefined, seed = 0, each = 0 } = {}) {
       withEvidence: tickets.map(({ file, commit }) => repo.read(join(runDir, file)).includes(commit.slice(0, 7))),
     };
     if (calm) expect(end).toEqual(calm.end);
-    return { end, writes, landingMs, kills, clientKills, interruptedCommands: person.rulings.size };
+    return { end, writes, kills, clientKills, interruptedCommands: person.rulings.size };
   } catch (error) {
     const events = readRecords(join(runDir, "events.jsonl")).slice(-60);
     console.log(`Seed ${seed}:\n${events.map((event) => `${event.task_id} ${eventLine(event)}`).join("\n")}`);
@@ -160,40 +176,18 @@ export async function chaosRun({ calm = undefined, seed = 0, each = 0 } = {}) {
   }
 }
 
-/** Decides by what each decision shows. Fails on one that no undisturbed run raises, or that was settled before. */
-function personFor({ repo, runDir }, count, random) {
-  const wanted = Object.fromEntries(EFFECTS.map((effect) => [effect, 1]));
-  const rulings = new Map();
-  const settled = new Set();
-
-  function ruleOnCommand({ id, subject }) {
-    const effect = EFFECTS.find((name) => subject.includes(`echo ${name} `));
-    expect(effect, `asked about ${subject}`).toBeDefined();
-    // Now and then they have a command run again that had in fact done its work.
-    if (!rulings.has(id) && count(effect) === wanted[effect] && random() < 0.3) wanted[effect] += 1;
-    if (!rulings.has(id)) rulings.set(id, count(effect) < wanted[effect] ? "approve" : "reject");
-    return { verb: rulings.get(id) };
-  }
-
-  function wordOn(decision) {
-    const { cause, task, subject, title, body } = decision;
-    if (cause === "interrupted-command") return ruleOnCommand(decision);
-    if (cause === "question") return { verb: "answer", text: ANSWER };
-    if (cause === "spec" && !repo.read(join(runDir, "spec.md")).includes(SPEC_CHANGE))
-      return { verb: "reject", text: SPEC_CHANGE };
-    if (cause === "ticket-work" && task === "cart/03" && !repo.git("ls-tree", subject, "HELP.md"))
-      return { verb: "reject", text: TICKET_CHANGE };
-    expect(["spec", "tickets", "command", "ticket-work", "feature-work"], `${title}\n${body}`).toContain(cause);
-    return { verb: "approve" };
-  }
-
-  async function decide(link, decision) {
-    const { id, cause, task, subject, title } = decision;
-    const matter = cause === "interrupted-command" ? id : `${cause} ${task} ${subject ?? title}`;
-    expect(settled, "a decision was forgotten").not.toContain(matter);
-    await link.send({ type: "decide", decision: id, ...wordOn(decision) });
-    settled.add(matter);
-  }
-
-  return { wanted, rulings, decide };
+/** Checks the undisturbed run, which every other must then equal. */
+export async function calmRun() {
+  const calm = await chaosRun();
+  const commits = ["Change", "Merge cart", "Part 01", "Part 02", "Part 03", "Record the terms and decisions of cart"];
+  expect(calm.end).toMatchObject({
+    commits: [...commits, "Start"],
+    files: expect.arrayContaining(["CONTEXT.md", "HELP.md", "src/02.md"]),
+    uncommitted: "",
+    landed: true,
+    rounds: 5,
+    withEvidence: [true, true, true],
+  });
+  expect(calm.end.files).not.toContain("generated.txt");
+  return calm;
 }
