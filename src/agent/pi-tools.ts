@@ -10,6 +10,8 @@ import type { Tool } from "./tool.ts";
 /** The call's own signal carries the time limit, so that the shell's never comes first. */
 const NO_TIMEOUT = 2 ** 31 - 1;
 
+const PI_RESULT_BYTES = 50 * 1024;
+
 /** As in plain Pi, a writer has these only once an extension turns them on. */
 export const OFF_FOR_WRITERS = ["grep", "find", "ls"];
 
@@ -23,12 +25,32 @@ export interface Toolbox {
 }
 
 export function piTools(box: Toolbox): ToolDefinition[] {
-  const { sdk, spec, agentDir, user } = box;
+  const { sdk, spec, agentDir } = box;
   const { cwd } = spec;
-  const read = sdk.createReadToolDefinition(cwd, { autoResizeImages: user.images?.autoResize });
-  const reading = [read, grepTool(sdk, cwd, agentDir), findTool(sdk, cwd), sdk.createLsToolDefinition(cwd)];
+  const reading = [readTool(box), grepTool(sdk, cwd, agentDir), findTool(sdk, cwd), sdk.createLsToolDefinition(cwd)];
   const writing = () => [bashTool(box), sdk.createEditToolDefinition(cwd), sdk.createWriteToolDefinition(cwd)];
   return (spec.access === "read" ? reading : [...reading, ...writing()]) as unknown as ToolDefinition[];
+}
+
+/** Pi's own limit, or about a quarter of a small context. */
+const resultBytes = (contextWindow: number) => Math.min(PI_RESULT_BYTES, contextWindow);
+
+function readTool({ sdk, spec, user, contextWindow }: Toolbox) {
+  const read = sdk.createReadToolDefinition(spec.cwd, { autoResizeImages: user.images?.autoResize });
+  const maxBytes = resultBytes(contextWindow);
+  if (maxBytes === PI_RESULT_BYTES) return read;
+  const execute: typeof read.execute = async (id, input, ...rest) => {
+    const result = await read.execute(id, input, ...rest);
+    const content = result.content.map((part) => {
+      if (part.type !== "text") return part;
+      const cut = sdk.truncateHead(part.text, { maxBytes, maxLines: Number.POSITIVE_INFINITY });
+      if (!cut.truncated || cut.outputLines === 0) return part;
+      const next = (input.offset || 1) + cut.outputLines;
+      return { ...part, text: `${cut.content}\n\n[Cut to fit your context. Use offset=${next} to continue.]` };
+    });
+    return { ...result, content };
+  };
+  return { ...read, execute };
 }
 
 /** Pi's bash, run through piroom's shell. Pi's own would also spill a long output into a file that all can read. */
@@ -36,8 +58,7 @@ function bashTool({ sdk, spec, user, contextWindow, onOutput }: Toolbox) {
   const { name, label, parameters: pis, promptSnippet } = sdk.createBashToolDefinition(spec.cwd);
   const timeout = { type: "number", description: "Seconds, to end it sooner than its time limit. Usually left out." };
   const parameters = { ...pis, properties: { ...pis.properties, timeout } };
-  // About a quarter of a small context.
-  const maxBytes = Math.min(50 * 1024, contextWindow);
+  const maxBytes = resultBytes(contextWindow);
   const description =
     "Run a bash command in the working directory, and get its stdout and stderr. Long output is cut to its end. " +
     "Every command has a time limit, so put a server in the background.";

@@ -124,6 +124,14 @@ describe("a prompt", () => {
     expect(run.payloads("tool.result")[0].output).toMatch(/^Read image file \[image\/png\](?!.*resize)/s);
   });
 
+  test("reads no more of a file than a small context can hold, and says where to go on", async () => {
+    const script = inTurn(call("read", { path: "long.txt", offset: 11 }), done);
+    const { open, repository, requests } = await startAgents(script, { model: { contextWindow: 16_000 } });
+    repository.write({ "long.txt": Array.from({ length: 999 }, (_, at) => `${at + 1}`.padStart(39)).join("\n") });
+    await (await open()).prompt();
+    expect(requests[1].last).toMatch(/^ *11\n.* 410\n\n\[Cut to fit your context\. Use offset=411 /s);
+  });
+
   test("keeps a long output's end, and bounds what is shown", async () => {
     const { open, requests } = await startAgents(inTurn(call("bash", { command: "seq 1 200000" }), done));
     const run = await open();
