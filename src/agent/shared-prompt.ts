@@ -2,7 +2,7 @@
 // A server renders the tools and the packet after that prompt, and reuses its cache only up to the first difference.
 import type { Context } from "@mariozechner/pi-ai";
 
-const HERE = "the root of a git worktree made for this task. Give every path relative to it, and do not cd out of it.";
+const HERE = "the root of a git worktree made for this task. Give every path relative to it.";
 
 /** The installed line keeps its prompt among the messages, in named sections. */
 interface Sectioned {

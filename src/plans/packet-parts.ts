@@ -155,7 +155,7 @@ export function knowledgeParts(source: PacketSource, ticket?: Ticket): Part[] {
     },
     facts: {
       name: "facts",
-      heading: "Facts from research",
+      heading: "Facts from research, before any setup or ticket",
       pieces: facts.map((text) => ({ title: "", text: `- ${text}` })),
       whole: inFile(join(dir, EVIDENCE_FILE)),
       shared: true,

@@ -7,7 +7,20 @@ import { bullets, fenced } from "./packet-parts.ts";
 
 export type ShownEvidence = Evidence & { output?: string };
 
-const OUTPUT_CHARS = 1500;
+const HEAD_CHARS = 1400;
+const TAIL_CHARS = 400;
+
+/** A gate's output begins with its first failures and ends with its totals. */
+function excerpt(output: string): string {
+  if (output.length <= HEAD_CHARS + TAIL_CHARS) return output;
+  const head = output.slice(0, HEAD_CHARS).replace(/\n.*$/, "");
+  return `${head}\n[…]\n${output.slice(-TAIL_CHARS).replace(/^.*\n(?=.)/, "")}`;
+}
+
+const headingOf = (gate: Evidence["gate"]) =>
+  gate === "red"
+    ? "The tests' output without the change, and with linters turned off by the controller. It should show a failure that the change mends:"
+    : `The output of ${gate}:`;
 
 export function evidenceParts(evidence: readonly ShownEvidence[]): Part[] {
   const results = evidence.map(({ gate, ok, summary, commands = [] }) => {
@@ -18,15 +31,7 @@ export function evidenceParts(evidence: readonly ShownEvidence[]): Part[] {
     return `${gate} ${ok ? "passed" : "FAILED"}: ${summary}${ran.join("")}`;
   });
   const outputs = evidence.flatMap(({ gate, ok, output }): Piece[] =>
-    output?.trim()
-      ? [
-          {
-            title: gate,
-            text: `The end of ${gate}'s output:\n${fenced(output.slice(-OUTPUT_CHARS))}`,
-            rank: ok ? 0 : 1,
-          },
-        ]
-      : [],
+    output?.trim() ? [{ title: gate, text: `${headingOf(gate)}\n${fenced(excerpt(output))}`, rank: ok ? 0 : 1 }] : [],
   );
   return [
     { name: "evidence", heading: "What the controller checked", text: bullets(results) },

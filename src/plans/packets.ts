@@ -92,7 +92,7 @@ export async function ticketPacket(
   const commands = [...o.verify, ...ticket.verify];
   const writes = [
     ticket.ownership.length > 0
-      ? `This ticket owns ${code(owned)}. A change anywhere else needs a person's consent.`
+      ? `This ticket owns ${code(owned)}. Avoid changes anywhere else: a person must then consent to them.`
       : "This ticket names no files of its own. Change only what it needs.",
     "Only the controller commits. Do not commit, push, stash or switch branches: leave your changes in the working tree.",
     commands.length > 0 &&
@@ -170,7 +170,7 @@ export async function featureReviewPacket(
     ...knowledgeParts(o),
     ticketsPart(
       o,
-      "The tickets",
+      "The tickets: all are merged, whatever their Status and boxes say",
       o.run.tickets.filter((ticket) => ticket.stage !== "dropped"),
       3,
     ),
@@ -180,6 +180,17 @@ export async function featureReviewPacket(
       pieces: dropped.map(({ id, title }) => ({ title: "", text: `- ${id} — ${title}` })),
       whole: `Read them in ${join(o.dir, TICKETS_FOLDER)}.`,
       list: true,
+    },
+    {
+      name: "noted",
+      heading: "Already noted by the tickets' reviews: do not repeat these",
+      pieces: o.run.tickets
+        .flatMap(({ evidence }) => evidence.flatMap(({ findings = [] }) => findings))
+        .filter(({ severity }) => severity === "advisory")
+        .map(({ file, text }) => ({ title: "", text: `- ${file ? `${file}: ` : ""}${shortened(text, 200)}` })),
+      whole: "None was blocking.",
+      list: true,
+      weight: 0.5,
     },
     ...evidenceParts(o.evidence),
     diffPart(o.patch),

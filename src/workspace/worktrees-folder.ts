@@ -25,7 +25,7 @@ export function claimWorktreesFolder(git: Git): string {
 
 function makeFolder(git: Git): string {
   // Plain characters only: many build tools stumble on anything else in a path.
-  const name = `${basename(git.root).replace(/[^\w-]+/g, "-")}-${randomBytes(4).toString("hex")}`;
+  const name = `${basename(git.root).replace(/[^\w-]+/g, "-")}-${randomBytes(4).toString("hex")}`.replace(/^-+/, "");
   const made = join(dataDir(git.env), "worktrees", name);
   mkdirSync(made, { recursive: true, mode: 0o700 });
   const folder = realpathSync.native(made);

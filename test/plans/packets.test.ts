@@ -184,6 +184,13 @@ test("a reviewer's large diff is cut by file, and the files left out are named",
     expect(packet.text).toContain(text);
 });
 
+test("a reviewer sees red's first failure and its totals, however many passes lie between", async () => {
+  const output = `not ok 1 adds\n${"ok 2 passes\n".repeat(500)}# fail 1`;
+  const evidence = [{ gate: "red", ok: true, summary: "fails", output }];
+  const { text } = await review(await source({ tickets: TICKETS }), { evidence });
+  expect(text).toMatch(/without the change.*\n`+\nnot ok 1 adds\n(ok 2 passes\n)+\[…\]\n(ok 2 passes\n)+# fail 1\n/);
+});
+
 test("the feature's reviewer sees every ticket, and the scout those that own nothing", async () => {
   const o = await source({ tickets: TICKETS });
   const whole = await featureReviewPacket({ ...o, patch: filePatch("a.ts", 1), evidence: [] });
