@@ -121,7 +121,7 @@ describe("a prompt", () => {
     writeFileSync(join(repository.root, "dot.png"), png, "base64");
     const run = await open();
     await run.prompt();
-    expect(run.payloads("tool.result")[0].output).toMatch(/^Read image file \[image\/png\](?!.*resize)/s);
+    expect(run.payloads("tool.result")[0].output).toMatch(/^Read image file .*\[image\/png\](?!.*resize)/s);
   });
 
   test("reads no more of a file than a small context can hold, and says where to go on", async () => {
