@@ -19,7 +19,7 @@ export type SkillRole = (typeof SKILL_ROLES)[number];
 
 export const settingsSchema = z.strictObject({
   model: modelName.optional(),
-  /** By `writer`, `reviewer`, `planner`, `scout`, or the id of a pipeline's node. */
+  /** By `writer`, `reviewer`, `planner`, `scout`, `tuner`, or the id of a pipeline's node. */
   roles: z.record(z.string(), role).default({}),
   jobs: countUpTo(256).default(4),
   rounds: countUpTo(20).default(3),

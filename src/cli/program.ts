@@ -228,7 +228,7 @@ export function buildProgram(): Command {
     add("replay [tasks...]", "run finished tickets again, and score them", async (tasks: string[], options: Common) =>
       (await import("./replay.ts")).replay(tasks, options),
     )
-      .option("--model <provider/id>", "the writer's model; name two or more to compare them", another)
+      .option("--model <provider/id>", "the model to replay with; name two or more to compare them", another)
       .option("--settings <file>", "settings to lay over the repository's"),
   );
   spends(

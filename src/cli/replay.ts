@@ -2,7 +2,7 @@
 import { basename, resolve } from "node:path";
 import { formatCount } from "../../state/amounts.ts";
 import { CURRENT } from "../../state/tunables.ts";
-import { type Arm, type ArmResult, compare } from "../flow/replay.ts";
+import { type Arm, type ArmResult, compare, FEWEST_COMPARED } from "../flow/replay.ts";
 import { Records } from "../flow/replay-record.ts";
 import { findSubjects } from "../flow/replay-subjects.ts";
 import { formatPoints } from "../insight/interval.ts";
@@ -50,6 +50,9 @@ export async function replay(names: string[], options: Spending & { model?: stri
       ]),
     ]);
     const summaries = arms.filter((arm) => arm.tickets > 0).map((arm) => summary(arm, arms[0]?.name));
+    if (arms.length > 1 && !arms[1]?.gain) {
+      summaries.push(`There is not enough evidence of a difference: that takes ${FEWEST_COMPARED} tickets.`);
+    }
     return ["", table, "", ...summaries, spentText(result)].join("\n");
   });
   return result.stopped ? 1 : 0;

@@ -40,7 +40,7 @@ export async function tune(names: string[], options: Options): Promise<number> {
     const estimate = { ...once, tokens: (once.tokens * trials) / count, usd: (once.usd * trials) / count };
     if (trials < FEWEST_TRIALS || count < FEWEST_TICKETS) {
       printError(
-        `A verdict takes ${FEWEST_TRIALS} trials and ${FEWEST_TICKETS} tickets, so this can only name a leader.`,
+        `A verdict takes ${FEWEST_TRIALS} trials and ${FEWEST_TICKETS} tickets, so this can at most name a leader.`,
       );
     }
     const what = `This runs up to ${formatCount(trials, "replay")} of ${formatCount(count, "ticket")}`;

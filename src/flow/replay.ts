@@ -7,6 +7,9 @@ import type { Trial } from "./replay-run.ts";
 import type { Subject } from "./replay-subjects.ts";
 import { type Replayed, replayTicket } from "./replay-trial.ts";
 
+/** Of two equal models, one wins four tickets out of four by luck more often than the interval may be wrong. */
+export const FEWEST_COMPARED = 5;
+
 export interface Arm extends Trial {
   name: string;
 }
@@ -18,7 +21,7 @@ export interface ArmResult extends Cost {
   tickets: number;
   passed: number;
   meanScore: number;
-  /** In points, over the first arm. It takes two tickets. */
+  /** In points, over the first arm. Absent with too few tickets. */
   gain?: Interval;
 }
 
@@ -53,7 +56,7 @@ export async function compare(lab: Lab, { subjects, arms, jobs, onReplayed }: Co
       meanScore: mean(counted.map(({ score }) => score.total)),
       tokens: counted.reduce((sum, { usage }) => sum + usage.tokens, 0),
       usd: counted.reduce((sum, { usage }) => sum + usage.usd, 0),
-      gain: index > 0 && gains.length > 1 ? interval(gains) : undefined,
+      gain: index > 0 && gains.length >= FEWEST_COMPARED ? interval(gains) : undefined,
     };
   });
 }

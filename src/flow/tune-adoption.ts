@@ -58,6 +58,7 @@ const textOf = (file: string) => (existsSync(file) ? readFileSync(file, "utf8") 
 /** Rewrites only the top-level keys that the variant sets; every other byte of the file stays. */
 export function withVariant(source: string, variant: Variant): string {
   const lineEnd = source.includes("\r\n") ? "\r\n" : "\n";
+  const indent = /^ +(?=[^\s#])/m.exec(source)?.[0].length ?? 2;
   let text = source;
   for (const [key, values] of Object.entries(variant)) {
     const whole = parseDocument(text, { merge: true });
@@ -66,7 +67,7 @@ export function withVariant(source: string, variant: Variant): string {
     const part = parseDocument(text.slice(from, to));
     if (!isMap(part.get(key, true))) part.set(key, part.createNode(wanted[key]));
     for (const [name, value] of Object.entries(values)) part.setIn([key, name], value);
-    const written = part.toString({ lineWidth: 0 }).replaceAll("\n", lineEnd);
+    const written = part.toString({ lineWidth: 0, indent }).replaceAll("\n", lineEnd);
     const head = text.slice(0, from);
     text = `${head}${/[^\n\ufeff]$/.test(head) ? lineEnd : ""}${written}${text.slice(to)}`;
     const reread = parseDocument(text, { merge: true });
@@ -77,12 +78,12 @@ export function withVariant(source: string, variant: Variant): string {
   return text;
 }
 
-/** The whole lines of a top-level key and its value; for a key that is not there, the end of the file. */
-function spanOf({ contents }: Document.Parsed, key: string, text: string): [number, number] {
-  if (!isMap(contents)) return [text.length, text.length];
-  if (contents.flow) return [0, text.length];
-  const pair = contents.items.find((item) => isScalar(item.key) && item.key.value === key);
-  if (!pair) return [text.length, text.length];
+/** The whole lines of a top-level key and its value; for a key that is not there, the end of the document. */
+function spanOf({ contents, directives }: Document.Parsed, key: string, text: string): [number, number] {
+  if (isMap(contents) && contents.flow) return [0, text.length];
+  const pair = isMap(contents) && contents.items.find((item) => isScalar(item.key) && item.key.value === key);
+  const last = directives.docEnd ? text.lastIndexOf("\n...") + 1 : text.length;
+  if (!pair) return [last, last];
   const end = text.indexOf("\n", (pair.value ?? pair.key).range[1] - 1);
   return [pair.key.range[0], end < 0 ? text.length : end + 1];
 }

@@ -66,7 +66,9 @@ export function splitTickets(tickets: readonly TaskId[], seed = 0): { searched: 
 export async function tune(search: Search): Promise<SearchResult> {
   const { searched, heldOut } = splitTickets(search.tickets, search.seed);
   const trials = new Trials(search);
-  const pairs = heldOut.length > 0 ? Math.floor((search.trials * CONFIRMING_SHARE) / 2) : 0;
+  // Otherwise confirming would cost money, and could not change the verdict.
+  const confirms = search.trials >= FEWEST_TRIALS && heldOut.length >= FEWEST_HELD_OUT;
+  const pairs = confirms ? Math.floor((search.trials * CONFIRMING_SHARE) / 2) : 0;
   const entrants = shuffled(search.candidates, ({ name }) => name, search.seed ?? 0);
   const standings = await halve(entrants, searched, search.trials - 2 * pairs, trials);
   const [leader] = standings;
@@ -77,8 +79,7 @@ export async function tune(search: Search): Promise<SearchResult> {
   const needs = `a verdict takes at least ${FEWEST_TRIALS} trials and ${FEWEST_TICKETS} finished tickets`;
   if (!leader) return thin(`the candidates could not each be tried once; ${needs}`);
   const winner = { name: leader.name, variant: leader.variant };
-  // Confirming would cost money, and could not change the verdict.
-  if (pairs < FEWEST_PAIRS || heldOut.length < FEWEST_HELD_OUT) {
+  if (!confirms) {
     return thin(`${winner.name} leads after ${formatCount(trials.run, "trial")}, but ${needs}`, { winner });
   }
   const gains = await confirm(

@@ -51,9 +51,10 @@ export class BlindCopies {
     const hidden = [git.root, git.commonDir, ...usersCheckouts(git).map(({ path }) => path), dataDir(git.env)];
     // Husky's hooks call scripts in the folder above theirs.
     const hookFolder = hooks.dir.endsWith("/_") ? dirname(hooks.dir) : hooks.dir;
-    const shown = [...TOOLS.map((path) => join(git.root, path)), ...(hooks.names.length > 0 ? [hookFolder] : [])];
+    const tools = [...TOOLS.map((path) => join(git.root, path)), git.env.VIRTUAL_ENV ?? ""];
+    const shown = [...tools, ...(hooks.names.length > 0 ? [hookFolder] : [])];
     const real = (paths: string[]) => paths.filter(existsSync).map((path) => realpathSync.native(path));
-    const sight = { hidden: real(hidden), shown: real(shown).filter((path) => !hidden.includes(path)) };
+    const sight = { hidden: real(hidden), shown: real(shown).filter((path) => !real(hidden).includes(path)) };
     return new BlindCopies(git, dir, settings.map(configText).join(""), sight);
   }
 

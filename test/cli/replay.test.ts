@@ -22,7 +22,7 @@ test("it says the cost first, compares two models by the accepted tests, keeps i
     { name: "scripted/poor", passed: 0, meanScore: 0 },
   ]);
   expect(arms[1].replays[0].reason).toContain("the accepted tests fail");
-  expect(arms[1].gain.high).toBeLessThan(-80);
+  expect(arms[1].gain).toBeUndefined();
   expect(spent.tokens).toBe(server.requests.reduce((sum, { usage }) => sum + usage.prompt + usage.completion, 0));
   expect(spent.usd / estimate.usd).toBeCloseTo(1, 1);
 

@@ -3,7 +3,7 @@ import { Bandit, banditFrom, ticketContext } from "../../src/insight/bandit.ts";
 import { settingsSchema } from "../../state/settings.ts";
 import { storedRun, storedTicket } from "../support/event-story.ts";
 import { scratchFolder } from "../support/repository.ts";
-import { seededRandom } from "../support/seeded-random.ts";
+import { regrets } from "../support/simulated-tuning.ts";
 
 const approve = (names: string[]) => ({ enabled: true, variants: Object.fromEntries(names.map((name) => [name, {}])) });
 
@@ -14,21 +14,7 @@ test("it is off by default, and with nothing to choose from", () => {
 });
 
 test("over 2,000 tickets its regret is under half that of a uniform choice", () => {
-  const names = [..."abcdefghijk"];
-  const settings = approve(names);
-  const uniform = 2000 * 0.2 * (11 / 12);
-  const shares = Array.from({ length: 100 }, (_, seed) => {
-    const random = seededRandom(seed);
-    const bandit = new Bandit();
-    let regret = 0;
-    for (let ticket = 0; ticket < 2000; ticket++) {
-      const { variant, context } = bandit.choose(settings, `kind ${ticket % 4}`, random);
-      const passes = variant === names[seed % names.length] ? 0.7 : 0.5;
-      regret += 0.7 - passes;
-      bandit.learn(context, variant, Number(random() < passes));
-    }
-    return regret / uniform;
-  });
+  const shares = regrets().map(({ regret, uniform }) => regret / uniform);
   expect(shares.reduce((sum, share) => sum + share) / 100).toBeLessThan(0.5);
   expect(shares.filter((share) => share < 0.5).length).toBeGreaterThanOrEqual(90);
 });

@@ -4,28 +4,14 @@ import { interval } from "../../src/insight/interval.ts";
 import { FEWEST_TICKETS, FEWEST_TRIALS, tune } from "../../src/insight/search.ts";
 import { settingsSchema } from "../../state/settings.ts";
 import { variantSchema } from "../../state/tunables.ts";
-import { seededRandom } from "../support/seeded-random.ts";
+import { BEST, grid, REST, searches, tickets } from "../support/simulated-tuning.ts";
 
 const settings = settingsSchema.parse({});
-/** With the current settings, twelve variants. */
-const grid = candidates(settings);
-const tickets = Array.from({ length: 60 }, (_, index) => `cart/${index}`);
-
-async function overSeeds(trials: number, bestPasses: number) {
-  const results = [];
-  for (let seed = 0; seed < 100; seed++) {
-    const random = seededRandom(seed);
-    const best = grid[seed % grid.length];
-    const trial = async (variant) => Number(random() < (variant === best.variant ? bestPasses : 0.5));
-    const result = await tune({ candidates: grid, tickets, trials, seed, trial });
-    expect(result.trials).toBeLessThanOrEqual(trials);
-    results.push({ ...result, found: result.winner?.name === best.name });
-  }
-  return results;
-}
 
 test("given 700 trials, it finds the variant that passes 70% among those that pass 50%", async () => {
-  const found = (await overSeeds(700, 0.7)).filter((result) => result.found);
+  const results = await searches(700, BEST);
+  expect(Math.max(...results.map(({ trials }) => trials))).toBeLessThanOrEqual(700);
+  const found = results.filter((result) => result.found);
   const confirmed = found.filter(({ verdict }) => verdict === "gain");
   const covered = found.filter(({ gain }) => gain.low < 0.2 && gain.high > 0.2);
   expect(found.length).toBeGreaterThanOrEqual(85);
@@ -34,12 +20,17 @@ test("given 700 trials, it finds the variant that passes 70% among those that pa
 });
 
 test("given 30, it says that the evidence is too thin", async () => {
-  expect(new Set((await overSeeds(30, 0.7)).map(({ verdict }) => verdict))).toEqual(new Set(["not enough evidence"]));
+  expect(new Set((await searches(30, BEST)).map(({ verdict }) => verdict))).toEqual(new Set(["not enough evidence"]));
 });
 
 test("with nothing planted, it claims a gain in at most 10 of 100", async () => {
-  const claims = (await overSeeds(700, 0.5)).filter(({ verdict }) => verdict === "gain");
+  const claims = (await searches(700, REST)).filter(({ verdict }) => verdict === "gain");
   expect(claims.length).toBeLessThanOrEqual(10);
+});
+
+test("nor does it with the fewest tickets and trials that allow a verdict", async () => {
+  const results = await searches(FEWEST_TRIALS, REST, tickets.slice(0, FEWEST_TICKETS));
+  expect(results.filter(({ verdict }) => verdict === "gain").length).toBeLessThanOrEqual(10);
 });
 
 test("the winner is confirmed on tickets that the search never saw", async () => {
