@@ -104,9 +104,9 @@ const OUTCOMES: Record<DecisionCause, (deciding: Deciding) => void> = {
   "changed-worktree"(deciding) {
     const { move, verb, decision, work, ticket } = deciding;
     work.restore = verb === "approve" ? { keep: true } : { content: decision.subject ?? "" };
-    if (verb !== "approve") return;
-    if (decision.task === move.run.id || ticket().stage === "implementing") reply(deciding);
-    else if (ticket().stage === "reviewing") hopTicket(move, ticket(), "verifying");
+    const stage = decision.task === move.run.id ? "implementing" : ticket().stage;
+    if (deciding.text || (verb === "approve" && stage === "implementing")) reply(deciding);
+    if (verb === "approve" && stage === "reviewing") hopTicket(move, ticket(), "verifying");
   },
   spec: (deciding) => (deciding.verb === "approve" ? approveSpec(deciding.move) : redraft(deciding)),
   tickets(deciding) {

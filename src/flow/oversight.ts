@@ -18,6 +18,7 @@ export function enforceBudget(task: Task): void {
 export class Oversight {
   private readonly watchdog = new Watchdog();
   private silence: NodeJS.Timeout | undefined;
+  /** `task.waitedMs` as the step began, less what the step has waited for its provider since. */
   private waitedBefore = 0;
 
   constructor(
@@ -60,6 +61,7 @@ export class Oversight {
   private see(event: RoomEvent): void {
     const { task } = this;
     if (event.type === "step.begin") this.waitedBefore = task.waitedMs;
+    if (event.type === "retry") this.waitedBefore -= event.payload.delayMs;
     if (event.type === "step.end" || event.type === "compaction") {
       const { tokens, usd = 0 } = event.payload;
       const ms =

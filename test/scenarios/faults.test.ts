@@ -27,7 +27,7 @@ test("a ticket that always fails uses as many rounds with a restart after each a
   expect(restarted.ticket("01")).toMatchObject({ stage: "blocked", rounds: 3 });
 });
 
-test("an outage holds every ticket for as long as Retry-After says, and uses no round", async () => {
+test("an outage holds every ticket for as long as Retry-After says, and uses neither a round nor its time budget", async () => {
   let downUntil: number | undefined;
   const refused = [];
   const once = (reply) => (request) => {
@@ -38,6 +38,11 @@ test("an outage holds every ticket for as long as Retry-After says, and uses no 
   };
   const room = await openRoom({ tickets: ["01", "02"].map((id) => ticket(id, once(writes(work(id))))) });
   await room.idle();
+  for (const { id, usage } of room.run().tickets) {
+    const own = (type) => room.events.filter((event) => event.type === type && event.task_id === `cart/${id}`);
+    const sum = (type, field) => own(type).reduce((total, { payload }) => total + payload[field], 0);
+    expect(usage.ms).toBeLessThanOrEqual(sum("step.end", "ms") - sum("retry", "delayMs"));
+  }
   expect(refused.length).toBeGreaterThan(0);
   expect(refused).toEqual([...new Set(refused)]);
   expect(room.run().tickets).toMatchObject(Array(2).fill({ stage: "proposed", rounds: 0 }));

@@ -124,7 +124,8 @@ test("someone else's change to a stopped worktree is shown; kept, the writer hea
 test("going back from someone else's change saves it under a ref, and not on the stash", async () => {
   const room = await meddledRoom();
   await room.restart();
-  await room.decide("cart/01", "reject");
+  await room.decide("cart/01", "reject", "That file was a slip.");
+  expect(room.requests("cart/01").at(-1).last).toContain("That file was a slip.");
   expect(proposed(room)).toEqual(["src/01.txt", "test/01.sh"]);
   expect(room.repo.git("show", "refs/piroom/saved/cart/01:src/mine.txt")).toBe("by hand");
   expect(room.repo.git("stash", "list")).toBe("");
