@@ -11,7 +11,7 @@ import { extensionUi } from "./extension-ui.ts";
 import type { PiModel } from "./pi.ts";
 import { callsOf, isEmpty, isWhole, textOf } from "./replies.ts";
 import type { ExtensionPrompt, Outcome, Session } from "./session.ts";
-import { answeredCalls, makePrivate } from "./session-file.ts";
+import { answeredCalls, makePrivate, wasCutShort } from "./session-file.ts";
 import { Steering } from "./steering.ts";
 import { Steps, type StepsOptions } from "./steps.ts";
 import { shorten, summarise } from "./tool-summary.ts";
@@ -67,6 +67,10 @@ export class PiSession implements Session {
   ref(): SessionRef {
     const { session, model } = this.options;
     return { id: session.sessionId, file: basename(session.sessionFile ?? ""), model: nameOf(session.model ?? model) };
+  }
+
+  wasCutShort(): boolean {
+    return wasCutShort(this.options.session.messages);
   }
 
   answeredCalls(): Set<string> {

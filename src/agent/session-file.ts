@@ -4,7 +4,7 @@ import { basename, join } from "node:path";
 import type { SessionManager } from "@mariozechner/pi-coding-agent";
 import type { SessionRef } from "../../state/run.ts";
 import { canCompact, contextTokens } from "./compaction.ts";
-import type { PiModel, Sdk } from "./pi.ts";
+import type { PiMessage, PiModel, Sdk } from "./pi.ts";
 import { callsOf, isWhole, textOf } from "./replies.ts";
 import type { SessionSpec } from "./session.ts";
 
@@ -64,12 +64,17 @@ function isHeader(line: string): boolean {
   }
 }
 
+const isInterrupted = (message: PiMessage) => message.role === "toolResult" && textOf(message.content) === INTERRUPTED;
+
+export function wasCutShort(messages: PiMessage[]): boolean {
+  const at = messages.findLastIndex((message) => message.role === "assistant" && isWhole(message));
+  return messages.slice(at + 1).some(isInterrupted);
+}
+
 export function answeredCalls(file: SessionManager): Set<string> {
   const messages = file.getEntries().flatMap((entry) => (entry.type === "message" ? entry.message : []));
   return new Set(
-    messages.flatMap((message) =>
-      message.role === "toolResult" && textOf(message.content) !== INTERRUPTED ? message.toolCallId : [],
-    ),
+    messages.flatMap((message) => (message.role === "toolResult" && !isInterrupted(message) ? message.toolCallId : [])),
   );
 }
 

@@ -91,6 +91,8 @@ export interface Session {
   ref(): SessionRef;
   /** False when `resume` was missing, broken or too large for the model, and the session started fresh. */
   readonly resumed: boolean;
+  /** Whether its last reply has calls that a crash left with no result. */
+  wasCutShort(): boolean;
   /** The ids of the calls whose real result is in its file. */
   answeredCalls(): Set<string>;
   /** Runs until the model stops calling tools. Never rejects. */

@@ -77,7 +77,8 @@ export async function converse(task: Task, role: Role, { opening = "", isNew = f
     const fresh = !open && !session.resumed;
     const packet = fresh || isNew ? await sendPacket(task, role, fresh) : undefined;
     const state = task.work.nodes[role.node];
-    const before = fresh ? state?.heard : !open && !packet && !state?.feedback && AFTER_A_BREAK;
+    const broken = !open && (session.wasCutShort() || (!packet && !state?.feedback));
+    const before = fresh ? state?.heard : broken && AFTER_A_BREAK;
     const news = paragraphs(!packet && opening, ...gatherNews(task, role, parts));
     const text = paragraphs(packet, before, !open && unseenCommands(task, role, session), news || (!packet && GO_ON));
     task.feature.put(task.id, {

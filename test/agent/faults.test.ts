@@ -194,7 +194,10 @@ describe("resuming", () => {
       },
     });
     await run.prompt();
-    await (await open({ resume: crashed })).prompt("Go on.");
+    const resumed = await open({ resume: crashed });
+    expect([resumed.session.wasCutShort(), resumed.session.answeredCalls().size]).toEqual([true, 0]);
+    await resumed.prompt("Go on.");
+    expect([resumed.session.wasCutShort(), run.session.answeredCalls().size]).toEqual([false, 1]);
     expect(requests.at(-1).messages.at(-2)).toEqual({
       role: "tool",
       text: expect.stringContaining("outcome is unknown"),

@@ -148,7 +148,7 @@ export async function chaosRun({ calm = undefined, seed = 0, each = 0 } = {}) {
     while (!(await withRoom(build)));
     repo.commit({ "NEWS.md": "The base has moved.\n" });
     for (let tries = 0; tries < each && !project.run().landed; tries++)
-      await withRoom(() => land(4 / calm.writes.landing));
+      await withRoom(() => land(6 / calm.writes.landing));
     await withRoom(() => land(0));
 
     const files = (dir) => readdirSync(dir, { recursive: true });
