@@ -1,5 +1,5 @@
 // Which paths a list of patterns covers, and whether two lists can cover the same path.
-import picomatch from "picomatch";
+import { nameGlob } from "./name-glob.ts";
 
 /** Folders whose files depend on one another's order or on one generator, so that owning a file means owning all. */
 const UNIT_FOLDERS = [
@@ -56,10 +56,18 @@ function alternatives(text: string, allowance = MOST_ALTERNATIVES): string[] {
 /** `[id]` and `(group)` are folder names in web frameworks, so brackets make a class only beside a wildcard. */
 function partOf(text: string): Part {
   if (text === ANY || !(/[*?]/.test(text) || CHOICE.test(text))) return text;
-  const readings = [text, text.replace(/[[\]()+@!|]/g, "\\$&")];
-  const test = picomatch(readings, { dot: true, nonegate: true, windows: false });
   const plain = text.split(/[^\p{L}\p{N}._ -]/u);
-  return { text, head: plain[0] ?? "", tail: plain.at(-1) ?? "", test: (name) => test(name) };
+  const [head = "", tail = ""] = [plain[0], plain.at(-1)];
+  const fits = nameGlob(text);
+  return { text, head, tail, test: (name) => name.startsWith(head) && name.endsWith(tail) && fits(name) };
+}
+
+/** Test runners' settings write `{spec,test}` as `+(spec|test)` or `@(spec|test)`, and `{x,}` as `?(x)`. */
+function groupsAsChoices(text: string): string {
+  return text.replace(/([?+@])\(([^()/]+)\)/g, (group, kind, inside) => {
+    const choices = [...inside.split("|"), ...(kind === "?" ? [""] : [])];
+    return choices.length > 1 ? `{${choices.join(",")}}` : group;
+  });
 }
 
 const textOf = (part: Part) => (typeof part === "string" ? part : part.text);
@@ -87,7 +95,7 @@ function patternOf(written: string): Pattern {
       .replaceAll("\\", "/");
     const except = text.startsWith("!");
     const rest = except ? text.slice(1) : text;
-    return { except, shapes: rest === "" ? [] : alternatives(rest).map(shapeOf) };
+    return { except, shapes: rest === "" ? [] : alternatives(groupsAsChoices(rest)).map(shapeOf) };
   });
 }
 
@@ -147,15 +155,6 @@ function unitDepth(names: readonly string[], units: readonly string[]): number {
 
 function manifestOf(name: string | undefined): string | undefined {
   return Object.keys(LOCKFILES).find((each) => each === name || LOCKFILES[each]?.includes(name ?? ""));
-}
-
-/** What is owned together with a path: its unit's folder, its lockfile's manifest, or else the path itself. */
-export function unitOf(path: string, units: readonly string[] = []): string {
-  const names = namesOf(path);
-  const depth = unitDepth(names, units);
-  if (depth > 0) return names.slice(0, depth).join("/");
-  const manifest = manifestOf(names.at(-1));
-  return manifest ? [...names.slice(0, -1), manifest].join("/") : path;
 }
 
 function withUnits(shape: Shape, units: readonly string[]): Shape[] {

@@ -165,6 +165,8 @@ const unmarked = (word: string) =>
   word.replace(/(?<=[/*])\\(?=[*_])/g, "").replace(/^["“']|["”']$|(?<=[\w*/])[.。]$/g, "");
 
 export function ownedPath(written: string, place: Place): string {
+  if (written.length > LIMITS.pathChars)
+    throw refusal(place, `owns a path of more than ${LIMITS.pathChars} characters. Name a folder above it instead.`);
   const path = written.replace(/\\(?![[\]()])/g, "/").replace(/^(?:\.\/)+(?=.)/, "");
   if (/^(?:\/|~\/|[a-z]:\/)|(?:^|\/)\.\.(?:\/|$)|\p{Cc}/iu.test(path) || path.trim() === "") {
     const mend = "Write it from the repository's root, as src/cart/**.";

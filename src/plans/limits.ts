@@ -11,6 +11,8 @@ export const LIMITS = {
   tickets: 5000,
   dependencies: 200_000,
   titleChars: 500,
+  /** One path or glob that a ticket owns. */
+  pathChars: 1000,
   /** One entry of a field, such as a line of blockers. */
   fieldChars: 50_000,
 };

@@ -55,6 +55,10 @@ test.each([
   expect((await read(text)).ownership).toEqual(ownership);
 });
 
+test("owning an endless path is refused", async () => {
+  await expect(read(`Owns: ${"a/".repeat(20_000)}b`)).rejects.toThrow("a path of more than 1000 characters");
+});
+
 test.each(["../other/**", "/etc/passwd", "C:\\src\\a.ts"])("owning %s is refused", async (path) => {
   await expect(read(`Owns: ${path}`)).rejects.toThrow(/^01-a\.md:3: owns .* no path in the repository/);
 });

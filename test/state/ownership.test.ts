@@ -1,6 +1,7 @@
 import fc from "fast-check";
+import picomatch from "picomatch";
 import { expect, test } from "vitest";
-import { matches, overlap, owns, unitOf } from "../../state/ownership.ts";
+import { matches, overlap, owns } from "../../state/ownership.ts";
 
 test.each([
   ["src/coupon", "src/coupon/a/b.ts", "src/coupons/a.ts"],
@@ -16,10 +17,38 @@ test.each([
   ["app/\\[id\\]", "app/[id]/page.tsx", "app/d/page.tsx"],
   ["pages/[id].*", "pages/[id].tsx", "pages/id.tsx"],
   ["src/*.[jt]s", "src/a.ts", "src/a.cs"],
+  ["src/*.[!j]s", "src/a.ts", "src/a.js"],
+  ["**/?(*.)+(spec|test).[jt]s?(x)", "src/a.spec.tsx", "src/aspec.ts"],
   ["docs/e\u0301", "docs/é/a.md", "docs/e/a.md"],
 ])("%s owns %s, and not %s", (pattern, inside, outside) => {
   expect([owns([pattern], inside), owns([pattern], outside)]).toEqual([true, false]);
 });
+
+test("a name matches what picomatch says", () => {
+  const text = (...parts) =>
+    fc.array(fc.constantFrom(...parts), { minLength: 1, maxLength: 2 }).map((each) => each.join(""));
+  const globs = fc.array(text("a", "b", ".", "?", "[ab]"), { minLength: 4, maxLength: 6 });
+  const names = fc.array(text("a", "b", "."), { minLength: 4, maxLength: 10 });
+  let matched = 0;
+  fc.assert(
+    fc.property(globs, names, fc.constantFrom("", "*"), (pieces, letters, end) => {
+      const [glob, name] = [`x${pieces.join("*")}${end}`, `x${letters.join("")}`];
+      const expected = picomatch.isMatch(name, glob, { dot: true });
+      matched += Number(expected);
+      expect(matches([glob], name)).toBe(expected);
+    }),
+    { seed: 1, numRuns: 1000 },
+  );
+  expect(matched).toBeGreaterThan(30);
+});
+
+test.each(["*a".repeat(40), "{a,a}".repeat(40), "?(a)".repeat(40), "{*a,a*}".repeat(40)])(
+  "a glob that no regular expression would finish: %#",
+  (glob) => {
+    expect(["a".repeat(250), `${"a".repeat(250)}b.`].map((name) => owns([`${glob}*b?`], name))).toEqual([false, true]);
+    expect(owns(["*(*a)b?"], "a".repeat(250))).toBe(false);
+  },
+);
 
 test("no patterns own nothing, and ! takes paths away", () => {
   expect(owns([], "a")).toBe(false);
@@ -36,7 +65,6 @@ test.each([
   expect(owns([a], b, units)).toBe(true);
   expect(matches([a], b)).toBe(false);
   expect(overlap([a], [b], units)).toEqual([a]);
-  expect(unitOf(a, units)).toBe(unitOf(b, units));
 });
 
 test("packages of a workspace share its lockfile, and not its manifest", () => {
