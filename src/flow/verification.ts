@@ -74,7 +74,9 @@ export async function verify(task: Task): Promise<void> {
     const [first] = doubts;
     if (!first || ticket.rounds + 1 >= rules.rounds) return hopTicket(move, draft, "reviewing");
     draft.asked = [...(ticket.asked ?? []), ...doubts.map(({ gate }) => gate)];
-    const feedback = doubts.map(({ gate, result, ask }) => `The ${gate} gate: ${result.summary}.\n${ask}`).join("\n\n");
+    const feedback = doubts
+      .map(({ gate, result, ask }) => `The ${gate} gate: ${result.summary}.\n${ask}\n\n${result.output ?? ""}`.trim())
+      .join("\n\n");
     sendBack(move, draft, rules, { cause: first.gate, reason: first.result.summary, feedback });
   });
 }

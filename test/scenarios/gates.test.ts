@@ -171,3 +171,13 @@ test("a commit hook that rewrites files and fails loses nothing, and is named", 
   expect(room.requests("cart/01")[2].last).toContain("style is off");
   expect(readFileSync(join(room.ticket("01").worktree, "src/01.txt"), "utf8")).toContain("part 01");
 });
+
+test("a writer is shown what the red gate's command printed", async () => {
+  const broken = {
+    ...work("01"),
+    "test/01.sh": 'test -f src/01.txt || { echo "No tests found: $((6 * 7))"; exit 1; }\n',
+  };
+  const room = await openRoom({ tickets: [ticket("01", writes(broken))] });
+  await room.idle();
+  expect(room.requests("cart/01").at(-1).last).toMatch(/The red gate: cannot be shown.*No tests found: 42/s);
+});
