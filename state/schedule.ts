@@ -3,7 +3,7 @@ import type { Decision, DecisionCause } from "./decision.ts";
 import { remainingPath } from "./graph.ts";
 import { overlap } from "./ownership.ts";
 import type { Run, TaskId, Ticket, Work } from "./run.ts";
-import { isAtWork, isPlanning, isSettled } from "./stages.ts";
+import { isAtWork, isLive, isPlanning, isSettled, isUnstarted } from "./stages.ts";
 import { taskId } from "./task.ts";
 
 /** A live session waits for these in mid-step. Any other decision stops its task. */
@@ -37,9 +37,36 @@ export function frontier(run: Run): Ticket[] {
   const ready = run.tickets.filter(
     (ticket) => ticket.stage === "ready" && mayStart(run, taskId(run.id, ticket.id), ticket),
   );
-  if (ready.length < 2) return ready;
+  return longestFirst(run, ready);
+}
+
+/** Among equals, the given order stands. */
+function longestFirst(run: Run, tickets: Ticket[]): Ticket[] {
+  if (tickets.length < 2) return tickets;
   const length = remainingPath(run.tickets.filter((ticket) => !isSettled(ticket)));
-  return ready.sort((a, b) => (length.get(b.id) ?? 0) - (length.get(a.id) ?? 0));
+  return tickets.toSorted((a, b) => (length.get(b.id) ?? 0) - (length.get(a.id) ?? 0));
+}
+
+/** The unstarted tickets that wait for nothing but `these`. */
+function waitingOnlyFor(run: Run, these: Ticket[]): Ticket[] {
+  const met = new Set([...run.tickets.filter(({ stage }) => stage === "accepted"), ...these].map(({ id }) => id));
+  return run.tickets.filter(
+    (ticket) =>
+      isUnstarted(ticket) &&
+      ticket.status === "open" &&
+      ticket.blockers.every((id) => met.has(id)) &&
+      mayStart(run, taskId(run.id, ticket.id), ticket),
+  );
+}
+
+/** The tickets that can start once the work in motion is merged, longest remaining path first. */
+export const upcoming = (run: Run) => longestFirst(run, waitingOnlyFor(run, run.tickets.filter(isLive)));
+
+/** The frontier, and among it the tickets that wait only for a merge: a shorter path must not take their jobs. */
+function inLine(run: Run): Ticket[] {
+  const [ready, merging] = [frontier(run), mergeable(run)];
+  if (ready.length === 0 || merging.length === 0) return ready;
+  return longestFirst(run, [...ready, ...waitingOnlyFor(run, merging).filter(({ stage }) => stage === "waiting")]);
 }
 
 /** The tickets to set running, given those that are. Work in motion comes before new work. */
@@ -48,7 +75,7 @@ export function nextStarts(run: Run, running: ReadonlySet<string>, jobs: number,
   const inWork = run.tickets.filter(
     (ticket) => running.has(ticket.id) || (isAtWork(ticket) && asking.has(taskId(run.id, ticket.id))),
   );
-  const free = jobs - inWork.length;
+  let free = jobs - inWork.length;
   if (free <= 0) return [];
   // Unmerged work keeps its files: a neighbour that started now would only conflict with it.
   const owners = [...inWork, ...run.tickets.filter(({ stage }) => stage === "proposed" || stage === "merging")];
@@ -56,12 +83,15 @@ export function nextStarts(run: Run, running: ReadonlySet<string>, jobs: number,
     (ticket) => isAtWork(ticket) && !running.has(ticket.id) && mayStart(run, taskId(run.id, ticket.id), ticket),
   );
   const starts: Ticket[] = [];
-  for (const ticket of [...inMotion, ...frontier(run)]) {
-    if (starts.length === free) break;
+  for (const ticket of [...inMotion, ...inLine(run)]) {
+    if (free === 0) break;
     if (running.has(ticket.id)) continue;
-    if (owners.some((owner) => overlap(owner.ownership, ticket.ownership, units).length > 0)) continue;
-    starts.push(ticket);
+    const waits = ticket.stage === "waiting";
+    const rivals = waits ? owners.filter(({ stage }) => stage !== "merging") : owners;
+    if (rivals.some((rival) => overlap(rival.ownership, ticket.ownership, units).length > 0)) continue;
+    free -= 1;
     owners.push(ticket);
+    if (!waits) starts.push(ticket);
   }
   return starts;
 }

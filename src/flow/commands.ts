@@ -1,4 +1,5 @@
 // What each command does.
+import { formatCount } from "../../state/amounts.ts";
 import type { Command, Outcomes } from "../../state/commands.ts";
 import { log, workOf } from "../../state/move.ts";
 import { CheckFailed, Refusal } from "../../state/refusal.ts";
@@ -165,9 +166,12 @@ const HANDLERS: Handlers = {
   },
   async clean(controller) {
     const lines: string[] = [];
+    let unused = await controller.services.checks.clean();
     for (const driver of controller.drivers.values()) {
       lines.push(...(await driver.onBranch(() => clean(driver.feature, driver.running.size > 0))));
+      if (!driver.busy) unused += await driver.spares.clear();
     }
+    if (unused > 0) lines.push(`Removed ${formatCount(unused, "worktree")} that held no work.`);
     return lines.join("\n") || "Nothing merged was left to remove.";
   },
 };

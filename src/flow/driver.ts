@@ -13,9 +13,11 @@ import { noticeEdits } from "./approvals.ts";
 import { tidyUp } from "./clean.ts";
 import { Fault } from "./conversation.ts";
 import type { Feature } from "./feature.ts";
+import { MergeAhead } from "./merge-ahead.ts";
 import { mergeAccepted, syncBranch } from "./merge-queue.ts";
 import { plan } from "./planning.ts";
 import { scout } from "./scout.ts";
+import { SpareWorktrees } from "./spare-worktrees.ts";
 import { Task } from "./task.ts";
 import { workOnTicket } from "./ticket.ts";
 import { chooseVariant, learntBandit } from "./variants.ts";
@@ -27,6 +29,9 @@ export class Driver {
   /** A stored run goes on only when asked. */
   active = false;
   readonly running = new Map<TaskId, Task>();
+  /** Work done ahead of need. Nobody waits for it, so it does not make the feature busy. */
+  readonly spares: SpareWorktrees;
+  private readonly mergeAhead: MergeAhead;
   /** What must stay as it is for each running task to go on. */
   private readonly premises = new Map<TaskId, string>();
   private readonly endings = new Map<TaskId, Promise<void>>();
@@ -38,6 +43,8 @@ export class Driver {
   private headWatcher: FSWatcher | undefined;
 
   constructor(readonly feature: Feature) {
+    this.spares = new SpareWorktrees(feature, () => this.active);
+    this.mergeAhead = new MergeAhead(feature, () => this.active);
     feature.on("moved", () => this.halt());
     feature.on("stored", () => this.drive());
     feature.on("unsaved", (error) => this.giveUp(error));
@@ -86,6 +93,7 @@ export class Driver {
     this.closing.abort();
     this.headWatcher?.close();
     this.halt();
+    await Promise.all([this.spares.close(), this.mergeAhead.close()]);
     await Promise.all([this.stopped(), ...this.chores.values(), this.branchTurn(() => {})]);
     await this.feature.close();
   }
@@ -106,6 +114,8 @@ export class Driver {
   private drive(): void {
     const { feature } = this;
     feature.services.audience.changed();
+    this.spares.steer();
+    this.mergeAhead.steer();
     if (!this.active) return;
     const { run } = feature;
     if (featureHasWork(run) && !this.running.has(run.id) && !this.held.includes(run.id)) {
@@ -113,7 +123,7 @@ export class Driver {
     }
     if (this.starts().length > 0) this.chore("start", () => this.startTickets());
     if (mergeable(run).length > 0 || branchMustMove(run)) this.chore("merge", () => this.merge());
-    else if (run.tickets.some(({ commit, worktree }) => commit && worktree)) this.chore("tidy", () => tidyUp(feature));
+    if (run.tickets.some(({ commit, worktree }) => commit && worktree)) this.chore("tidy", () => tidyUp(feature));
   }
 
   private starts(): Ticket[] {
@@ -138,7 +148,13 @@ export class Driver {
         startTicket(move, ticket);
       }
     });
-    for (const { id } of starts) this.launch(taskId(feature.id, id), (task) => stored.then(() => workOnTicket(task)));
+    for (const { id } of starts) {
+      this.launch(taskId(feature.id, id), async (task) => {
+        await stored;
+        await this.spares.handOver(task);
+        await workOnTicket(task);
+      });
+    }
     await stored;
   }
 

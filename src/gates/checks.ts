@@ -31,6 +31,8 @@ export class Checks {
   private readonly pool: ScratchPool;
   private readonly jobs = new Map<string, SharedJob<RedOutcome>>();
   private readonly unfinished = new Set<SharedJob<RedOutcome>>();
+  /** Stops the checks that nobody has asked for yet. */
+  private giveWay = new AbortController();
   private readonly passed = new Map<string, RedOutcome>();
 
   constructor(private readonly services: { repo: Repository; processes: Processes; context(): Context }) {
@@ -53,6 +55,13 @@ export class Checks {
     return { ok: !failed, output, ms: Date.now() - started };
   }
 
+  /** Whether the setup that a worktree has had would serve for `tree`. A stale one built something from other sources. */
+  async setupFor(worktree: Worktree, tree: string): Promise<"done" | "needed" | "stale"> {
+    const setup = new Setup(this.services.repo, this.context().project, worktree, tree);
+    if (setup.isStale) return "stale";
+    return (await setup.isNeeded()) ? "needed" : "done";
+  }
+
   /** Runs the project's verify commands, and `extra`, on exactly `tree`. */
   async verify(o: {
     gate: "verify" | "merge";
@@ -68,6 +77,17 @@ export class Checks {
     const key = ["verify", tree, commands.toSorted()];
     const outcome = await this.once(key, { ...o, context }, (scratch) => verifyIn(scratch, tree, commands));
     return { ...outcome, gate, tree, at: Date.now() };
+  }
+
+  /**
+   * Verifies a tree before it is asked for, in a free place only, which it gives up as soon as another check waits.
+   * Says whether it got to the end, and never throws.
+   */
+  async verifyAhead(o: { tree: string; base: string; extra: string[] }, signal: AbortSignal): Promise<boolean> {
+    if (this.pool.isFull(this.context())) return false;
+    const watch = { signal: AbortSignal.any([signal, this.giveWay.signal]) };
+    await this.verify({ ...o, gate: "merge", watch }).catch(() => {});
+    return !watch.signal.aborted;
   }
 
   async red(request: RedRequest): Promise<Judgement & { unprovable?: boolean }> {
@@ -114,8 +134,13 @@ export class Checks {
     if (running && !running.stopped) return running.join(watch);
 
     const job: SharedJob<RedOutcome> = new SharedJob(async (shared) => {
+      const onWait = () => {
+        shared.onWait?.();
+        this.giveWay.abort();
+        this.giveWay = new AbortController();
+      };
       try {
-        const outcome = await this.pool.use({ context, base, watch: shared }, work);
+        const outcome = await this.pool.use({ context, base, watch: { ...shared, onWait } }, work);
         if (outcome.ok) this.remember(key, outcome);
         return outcome;
       } finally {

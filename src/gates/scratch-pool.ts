@@ -30,7 +30,8 @@ export interface Scratch {
 const SCRATCH_FEATURE = "_checks";
 
 /** Most test runners use several cores themselves. Two at the least, so that red and verify run side by side. */
-const defaultCap = () => Math.min(8, Math.max(2, Math.floor(availableParallelism() / 2)));
+const capOf = ({ settings }: Context) =>
+  settings.verifications ?? Math.min(8, Math.max(2, Math.floor(availableParallelism() / 2)));
 
 export function shellIn(
   processes: Processes,
@@ -56,7 +57,7 @@ export class ScratchPool {
     job: (scratch: Scratch) => Promise<Result>,
   ): Promise<Result> {
     const { repo, processes } = this;
-    const place = await this.take(context.settings.verifications ?? defaultCap(), watch);
+    const place = await this.take(capOf(context), watch);
     const site = { feature: SCRATCH_FEATURE, name: String(place) };
     let shell: Shell | undefined;
     try {
@@ -77,6 +78,10 @@ export class ScratchPool {
     } finally {
       await Promise.resolve(shell?.close()).finally(() => this.free(place));
     }
+  }
+
+  isFull(context: Context): boolean {
+    return this.queue.size > 0 || this.taken.size >= capOf(context);
   }
 
   /** Removes the worktrees that are not in use, and says how many. */

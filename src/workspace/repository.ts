@@ -8,9 +8,12 @@ import type { Env } from "./places.ts";
 import * as refs from "./refs.ts";
 import { linkRuns } from "./runs-link.ts";
 import type { Sight } from "./sight.ts";
+import { namesIn } from "./small-files.ts";
 import * as trees from "./trees.ts";
 import { Worktree } from "./worktree.ts";
 import { siteAt } from "./worktree-link.ts";
+import type { Wanted } from "./worktree-making.ts";
+import { isSpare } from "./worktree-notes.ts";
 import { claimWorktreesFolder } from "./worktrees-folder.ts";
 
 export { BranchInUse } from "./refs.ts";
@@ -156,8 +159,26 @@ export class Repository {
   }
 
   /** Opens it, makes it, or repairs it. Without `branch` it is detached. */
-  async worktree(o: { feature: string; name: string; branch?: string; at: string }): Promise<Worktree> {
+  async worktree(o: { feature: string; name: string } & Wanted): Promise<Worktree> {
     return Worktree.open(this.git, siteAt(this.git, this.worktreePath(o.feature, o.name)), o);
+  }
+
+  /** Whether it was made ahead, for a ticket that has not taken it yet. */
+  isSpare(path: string): boolean {
+    return isSpare(siteAt(this.git, path));
+  }
+
+  /** The paths of a feature's spares. */
+  spares(feature: string): string[] {
+    const folder = dirname(this.worktreePath(feature, ""));
+    return namesIn(folder)
+      .map((name) => join(folder, name))
+      .filter((path) => this.isSpare(path));
+  }
+
+  /** Does nothing if its ticket has taken it meanwhile. */
+  removeSpare(path: string): Promise<void> {
+    return Worktree.remove(this.git, siteAt(this.git, path), { onlySpare: true });
   }
 
   /** First saves, under `refs/piroom/saved/`, whatever only the worktree holds. */

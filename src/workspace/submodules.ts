@@ -13,12 +13,17 @@ import type { Site } from "./worktree-link.ts";
 /** Commits by path. */
 export type Submodules = Record<string, string>;
 
-export function submodulesIn(stagedListing: string, under = ""): Submodules {
-  const entry = new RegExp(`(?:^|\0)${SUBMODULE_MODE} (\\w+) \\d\t([^\0]+)`, "g");
-  return Object.fromEntries([...stagedListing.matchAll(entry)].map(([, id = "", path]) => [under + path, id]));
+function submodulesIn(listing: string, under = ""): Submodules {
+  const entry = new RegExp(`(?:^|\0)${SUBMODULE_MODE} (?:commit )?(\\w+)(?: \\d)?\t([^\0]+)`, "g");
+  return Object.fromEntries([...listing.matchAll(entry)].map(([, id = "", path]) => [under + path, id]));
 }
 
-export const LIST_STAGED = ["ls-files", "-z", "--stage"];
+const LIST_STAGED = ["ls-files", "-z", "--stage"];
+
+/** With `-d`, git lists folders and submodules, and none of the files. */
+export async function submodulesOf(git: Git, tree: string): Promise<Submodules> {
+  return submodulesIn(await git.run(["ls-tree", "-r", "-d", "-z", "--full-tree", "--end-of-options", tree]));
+}
 
 /** How to run git on the worktree's copy of a submodule; undefined if the user has not checked that one out. */
 function access(git: Git, site: Site, path: string) {

@@ -20,11 +20,19 @@ export const FULL_ID = /^([0-9a-f]{40}|[0-9a-f]{64})$/;
 const peeled = new Map<string, string>();
 const MAX_PEELED = 5000;
 
-async function peel(git: Git, name: string, type: "tree" | "commit"): Promise<string> {
-  const key = `${git.commonDir} ${name} ${type}`;
-  const id = peeled.get(key) ?? (await git.line(["rev-parse", "--verify", "--end-of-options", `${name}^{${type}}`]));
+type Peeled = "tree" | "commit";
+const peelKey = (git: Git, name: string, type: Peeled) => `${git.commonDir} ${name} ${type}`;
+
+function notePeeled(git: Git, name: string, type: Peeled, id: string): void {
   if (peeled.size >= MAX_PEELED) peeled.clear();
-  if (FULL_ID.test(name)) peeled.set(key, id);
+  if (FULL_ID.test(name) && FULL_ID.test(id)) peeled.set(peelKey(git, name, type), id);
+}
+
+async function peel(git: Git, name: string, type: Peeled): Promise<string> {
+  const id =
+    peeled.get(peelKey(git, name, type)) ??
+    (await git.line(["rev-parse", "--verify", "--end-of-options", `${name}^{${type}}`]));
+  notePeeled(git, name, type, id);
   return id;
 }
 
@@ -60,9 +68,12 @@ export async function commitTree(git: Git, tree: string, parents: string[], mess
   const args = ["commit-tree", "--no-gpg-sign", ...parents.flatMap((parent) => ["-p", parent]), "--", tree];
   const input = storedMessage(message);
   const { exit, stdout, stderr } = await git.attempt(args, { input });
-  if (exit === 0) return stdout.trim();
-  if (!/identity unknown|empty ident/.test(stderr)) throw gitFailure(args, stderr);
-  return git.line(args, { input, env: await identity(git) });
+  if (exit !== 0 && !/identity unknown|empty ident/.test(stderr)) throw gitFailure(args, stderr);
+  const commit = exit === 0 ? stdout.trim() : await git.line(args, { input, env: await identity(git) });
+  notePeeled(git, commit, "commit", commit);
+  notePeeled(git, commit, "tree", tree);
+  notePeeled(git, tree, "tree", tree);
+  return commit;
 }
 
 export async function readCommit(git: Git, commit: string) {
@@ -147,7 +158,21 @@ export async function listFiles(git: Git, treeish: string): Promise<string[]> {
   return fields(await git.run(["ls-tree", "-r", "-z", "--name-only", "--end-of-options", treeish]));
 }
 
+/** The gates of one ticket read the same few scripts and manifests again and again. */
+const lastRead = new Map<string, string | undefined>();
+const READS_KEPT = 32;
+const LONGEST_READ_KEPT = 64 * 1024;
+
 export async function readFile(git: Git, treeish: string, path: string): Promise<string | undefined> {
+  const key = `${git.commonDir} ${treeish}:${path}`;
+  if (lastRead.has(key)) return lastRead.get(key);
+  const text = await readBlob(git, treeish, path);
+  if (lastRead.size >= READS_KEPT) lastRead.clear();
+  if (FULL_ID.test(treeish) && (text?.length ?? 0) <= LONGEST_READ_KEPT) lastRead.set(key, text);
+  return text;
+}
+
+async function readBlob(git: Git, treeish: string, path: string): Promise<string | undefined> {
   const answer = await git.run(["cat-file", "--batch=%(objecttype)", "-z"], { input: records([`${treeish}:${path}`]) });
   if (answer.startsWith("blob\n")) return answer.slice("blob\n".length, -1);
   // Git says "missing" of a bad tree too, which is a fault and not an absent file.

@@ -9,45 +9,60 @@ import { launch } from "./launcher.ts";
 import { expandPath, xdgDir } from "./places.ts";
 import { moveBranch, resolveRef } from "./refs.ts";
 import { readIfThere, replaceFile } from "./small-files.ts";
-import { fillSubmodules, LIST_STAGED, submodulesIn } from "./submodules.ts";
+import { fillSubmodules, submodulesOf } from "./submodules.ts";
 import { blobIds, commitOf, treeOf } from "./trees.ts";
 import { isRegistered, link, register, type Site } from "./worktree-link.ts";
 import { note, notesIfAny, notesOf } from "./worktree-notes.ts";
 
-/** Says whether the files had to be written. A branch that exists stays where it is; a new one starts at `at`. */
-export async function ensureWorktree(git: Git, site: Site, o: { branch?: string; at: string }): Promise<boolean> {
+export interface Wanted {
+  branch?: string;
+  at: string;
+  spare?: boolean;
+}
+
+/** Says whether the files are newly written. A branch that exists stays where it is; a new one starts at `at`. */
+export async function ensureWorktree(git: Git, site: Site, o: Wanted): Promise<boolean> {
   const notes = notesIfAny(site);
   const fresh = !existsSync(site.path) || notes?.unfinished === true;
   if (fresh || !notes || !isRegistered(site)) await make(git, site, o, fresh);
   Draft.sweep(site);
   link(site);
-  if (o.branch) note(site, { branch: o.branch });
+  if (o.branch) note(site, { branch: o.branch, unused: undefined });
   await Promise.all([include(git, site), leaveOut(git, site, []), endHookRun(git, site)]);
-  return fresh;
+  return fresh || notes?.unused === true;
 }
 
 /** Unless `fresh`, the files are there and only git's record of them is lost. */
-async function make(git: Git, site: Site, { branch, at }: { branch?: string; at: string }, fresh: boolean) {
+async function make(git: Git, site: Site, { branch, at, spare }: Wanted, fresh: boolean) {
   const tip = branch && (await resolveRef(git, `refs/heads/${branch}`));
   const commit = tip || (await commitOf(git, at));
   const [tree] = await Promise.all([treeOf(git, commit), branch && !tip && moveBranch(git, branch, commit, undefined)]);
   if (fresh) await erase(git, site.path);
   await register(git, site, { branch, commit });
-  note(site, { branch, commit, tree, base: commit, included: [], leftOut: [], submodules: {}, unfinished: fresh });
+  note(site, {
+    branch,
+    commit,
+    tree,
+    base: commit,
+    included: [],
+    leftOut: [],
+    submodules: {},
+    unfinished: fresh,
+    spare: spare && fresh,
+  });
   mkdirSync(site.path, { recursive: true });
   link(site);
   await Draft.use(git, site, async (draft) => {
     if (fresh) return place(git, site, draft, { base: commit, tree });
     await draft.hold(commit);
     await draft.keepAs("index");
-    note(site, { submodules: submodulesIn(await draft.run(LIST_STAGED)) });
+    note(site, { submodules: await submodulesOf(git, tree) });
   });
 }
 
 /** Makes the files `tree`. `draft` holds the files as they are now. */
 export async function place(git: Git, site: Site, draft: Draft, { base, tree }: { base: string; tree: string }) {
-  const [baseTree] = await Promise.all([treeOf(git, base), draft.place(tree)]);
-  const submodules = submodulesIn(await draft.run(LIST_STAGED));
+  const [baseTree, submodules] = await Promise.all([treeOf(git, base), submodulesOf(git, tree), draft.place(tree)]);
   await fillSubmodules(git, site, submodules);
   await draft.keepAs("piroom-placed");
   if (baseTree !== tree) await draft.hold(base);

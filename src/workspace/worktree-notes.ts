@@ -17,6 +17,10 @@ export interface Notes extends Head {
   submodules: Submodules;
   /** The files are still being written for the first time, so none of them is work. */
   unfinished?: boolean;
+  /** Made ahead for a ticket that has not started. */
+  spare?: boolean;
+  /** It was a spare, and has not been opened since it got its branch. */
+  unused?: boolean;
   /** Git has been told that it can trust the files' times. */
   settled?: boolean;
   /** While hooks run: their throwaway repository, and the work that they were given. */
@@ -40,3 +44,5 @@ export function notesOf(site: Site): Notes {
 export function note(site: Site, changed: Partial<Notes>): void {
   replaceFile(fileOf(site), JSON.stringify({ ...notesIfAny(site), ...changed }));
 }
+
+export const isSpare = (site: Site) => notesIfAny(site)?.spare === true;

@@ -13,8 +13,8 @@ import type { Shell } from "./shell.ts";
 import { clearSubmodules } from "./submodules.ts";
 import { blobIds, changes, commitOf, commitTree, readCommit, storedMessage, treeOf } from "./trees.ts";
 import { clearLocks, link, pointHead, type Site } from "./worktree-link.ts";
-import { ensureWorktree, erase, include, leaveOut, place } from "./worktree-making.ts";
-import { note, notesIfAny, notesOf } from "./worktree-notes.ts";
+import { ensureWorktree, erase, include, leaveOut, place, type Wanted } from "./worktree-making.ts";
+import { isSpare, note, notesIfAny, notesOf } from "./worktree-notes.ts";
 import { commitsOf, saveWork, submodulesEditedIn } from "./worktree-saving.ts";
 
 /** A failure here is the writer's to mend. One that is the user's, such as a full disk, is thrown as a `Refusal`. */
@@ -42,13 +42,16 @@ export class Worktree {
     this.path = site.path;
   }
 
-  static open(git: Git, site: Site, o: { branch?: string; at: string }): Promise<Worktree> {
+  /** A spare that was not given to its ticket may be half set up, so it is made anew. */
+  static async open(git: Git, site: Site, o: Wanted): Promise<Worktree> {
+    if (!o.spare && isSpare(site)) await Worktree.remove(git, site, { onlySpare: true });
     return alone(site, async () => new Worktree(git, site, await ensureWorktree(git, site, o)));
   }
 
   /** Removes it, once all that is not ignored can be reached from a ref. */
-  static remove(git: Git, site: Site): Promise<void> {
+  static remove(git: Git, site: Site, { onlySpare = false } = {}): Promise<void> {
     return alone(site, async () => {
+      if (onlySpare && !isSpare(site)) return;
       const doomed = `${site.path}.removing`;
       await erase(git, doomed);
       if (existsSync(site.path)) {
@@ -135,9 +138,23 @@ export class Worktree {
     return alone(this.site, async () => clearLocks(this.site));
   }
 
+  /** Makes a spare the worktree of a new branch at `base`. Until its last step it is a spare still. */
+  async giveTo(branch: string, base: string): Promise<void> {
+    const { git, site } = this;
+    await this.reset({ base });
+    await alone(site, async () => {
+      await moveBranch(git, branch, base, undefined);
+      await pointHead(git, site, { branch, commit: base });
+      note(site, { branch, spare: undefined, unused: true });
+    });
+  }
+
   /** From now on, untracked files that match these `.gitignore` patterns count as ignored in this worktree. */
   leaveOut(patterns: string[]): Promise<void> {
-    return alone(this.site, () => leaveOut(this.git, this.site, patterns));
+    return alone(this.site, async () => {
+      const known = new Set(notesOf(this.site).leftOut);
+      if (!patterns.every((pattern) => known.has(pattern))) await leaveOut(this.git, this.site, patterns);
+    });
   }
 
   /** What has appeared since it was last made, reset or committed, ignored or not. A whole folder is one `name/`. */

@@ -129,6 +129,19 @@ describe("verify", () => {
     expect((await last).ok).toBe(true);
     expect(readFileSync(join(dir, "runs"), "utf8")).toBe("run\nrun\n");
   });
+
+  test("a check made ahead gives its place to one that is asked for, and never waits for one", async () => {
+    const { verify, checks, treeWith, base, dir } = await openGates(shop, { verify: [UNTIL_GO], verifications: 1 });
+    const ahead = () =>
+      checks.verifyAhead({ tree: treeWith({ b: "ahead" }), base, extra: [] }, new AbortController().signal);
+    const first = ahead();
+    const caller = listening();
+    const asked = verify({ b: "asked" }, { watch: caller.watch });
+    await caller.printed;
+    expect([await first, await ahead()]).toEqual([false, false]);
+    writeFiles(dir, { go: "" });
+    expect([(await asked).ok, await ahead()]).toEqual([true, true]);
+  });
 });
 
 describe("setting up a ticket's worktree", () => {

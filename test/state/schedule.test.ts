@@ -109,3 +109,19 @@ test("the longest remaining path starts first", () => {
   ]);
   expect(nextStarts(run, new Set(), 1, []).map(({ id }) => id)).toEqual(["b"]);
 });
+
+test("a job is kept for a ticket that waits only for a merge, if its path is the longer one", () => {
+  const whileMerging = (...rest) =>
+    apply(approved([{ id: "a", blockers: [] }, { id: "short", blockers: [] }, ...rest]), (move) => {
+      const ticket = ticketOf(move.run, "a");
+      startTicket(move, ticket);
+      for (const stage of ["verifying", "reviewing", "proposed", "merging"]) hopTicket(move, ticket, stage);
+    });
+  const starts = (run, jobs) => nextStarts(run, new Set(), jobs, []).map(({ id }) => id);
+  const [b, c] = [
+    { id: "b", blockers: ["a"] },
+    { id: "c", blockers: ["b"] },
+  ];
+  expect([starts(whileMerging(b, c), 1), starts(whileMerging(b, c), 2)]).toEqual([[], ["short"]]);
+  expect(starts(whileMerging(b), 1)).toEqual(["short"]);
+});
