@@ -1,6 +1,6 @@
 // Runs the real `piroom` command on a real pseudo-terminal, attached to a room that shows what the benchmark says.
 import { execFileSync, spawn } from "node:child_process";
-import { EventEmitter, once } from "node:events";
+import { once } from "node:events";
 import { mkdirSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { createServer, type Socket } from "node:net";
 import { join } from "node:path";
@@ -8,7 +8,7 @@ import { Follower } from "../src/room/follower.ts";
 import { claimRoom, socketFolder } from "../src/room/socket.ts";
 import { receive, transmit, version } from "../src/room/wire.ts";
 import type { RoomSetup } from "../test/support/memory-room.ts";
-import { headlessTerminal } from "../test/support/terminal.ts";
+import { clock, onTerminal } from "../test/support/pty.ts";
 
 export const [COLUMNS, ROWS] = [200, 50];
 
@@ -30,8 +30,6 @@ process.on("SIGALRM", () => {
   require("node:vm").runInNewContext("gc")();
   tell({ heap: process.memoryUsage().heapUsed });
 });`;
-
-const clock = () => performance.timeOrigin + performance.now();
 
 export async function startScreen(entry: string, dir: string, setup: RoomSetup) {
   const { view, tails = {}, answers = {} } = setup;
@@ -66,40 +64,10 @@ export async function startScreen(entry: string, dir: string, setup: RoomSetup) 
   const told = async () => JSON.parse(String((await once(reader.stdout, "data"))[0]));
   const started = told();
 
-  const command = `stty cols ${COLUMNS} rows ${ROWS}; exec "$NODE" --require "$PROBE" "$ENTRY"`;
-  const args =
-    process.platform === "darwin" ? ["-q", "/dev/null", "sh", "-c", command] : ["-qfc", command, "/dev/null"];
-  const own = { NODE: process.execPath, PROBE: probe, PROBE_PIPE: pipe, ENTRY: entry };
-  const env = { PATH: process.env.PATH, HOME: dir, SHELL: "/bin/sh", TERM: "xterm-256color", LANG: "C.UTF-8", ...own };
-  const child = spawn("script", args, { cwd: dir, env });
-  const exited = once(child, "exit");
-
-  const terminal = headlessTerminal(COLUMNS, ROWS);
-  const output = new EventEmitter();
-  const count = { bytes: 0, clears: 0 };
-  child.stdout.setEncoding("utf8").on("data", (text: string) => {
-    const at = clock();
-    count.bytes += Buffer.byteLength(text);
-    count.clears += text.split("\x1b[2J").length - 1;
-    terminal.write(text);
-    terminal.bytes = "";
-    output.emit("shown", at);
-  });
-
-  /** When the bytes arrived that made `test` true. */
-  function until(test: () => boolean): Promise<number> {
-    return new Promise((resolve, reject) => {
-      const timer = setTimeout(() => reject(new Error(`The screen did not get there:\n${terminal.text()}`)), 30_000);
-      output.on("shown", function check(at) {
-        if (!test()) return;
-        output.off("shown", check);
-        clearTimeout(timer);
-        resolve(at);
-      });
-    });
-  }
-
-  const drawn = await until(() => terminal.text().includes("q detach"));
+  const env = { PATH: process.env.PATH, HOME: dir, PROBE: probe, PROBE_PIPE: pipe, ENTRY: entry };
+  const pty = onTerminal('exec "$NODE" --require "$PROBE" "$ENTRY"', { cwd: dir, env, width: COLUMNS, height: ROWS });
+  const { terminal, count, until, exited } = pty;
+  const drawn = await pty.shows("q detach");
   const { pid, began } = await started;
   const signal = (name: string) => {
     process.kill(pid, name);
@@ -109,14 +77,13 @@ export async function startScreen(entry: string, dir: string, setup: RoomSetup) 
     room,
     terminal,
     count,
-    child,
     firstFrameMs: drawn - began,
     usage: (): Promise<Usage> => signal("SIGUSR2"),
     heap: async (): Promise<number> => (await signal("SIGALRM")).heap,
     /** Milliseconds from the key to the bytes that show it. */
     async press(key: string, shown: () => boolean): Promise<number> {
       const [arrived, sent] = [until(shown), clock()];
-      child.stdin.write(key);
+      pty.send(key);
       return (await arrived) - sent;
     },
     async close() {

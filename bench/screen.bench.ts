@@ -5,9 +5,9 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as pause } from "node:timers/promises";
 import { build } from "esbuild";
-import { esbuildInkSwaps } from "../scripts/ink-swaps.mjs";
 import { shownRun, shownTicket, shownView } from "../test/support/memory-room.ts";
 import { shopRoom } from "../test/support/shop-room.ts";
+import { PIROOM } from "./rig.ts";
 import { median, percentile, type Row } from "./row.ts";
 import { type Screen, startScreen } from "./screen-rig.ts";
 
@@ -17,7 +17,8 @@ const TOKENS_PER_SECOND = 50;
 const UPDATE_MS = 50;
 const MB = 1024 * 1024;
 
-async function bundle(outdir: string, stock: boolean): Promise<string> {
+/** The command as `npm run build` makes it, but with stock Ink on the real stdout. */
+async function bundleStock(outdir: string): Promise<string> {
   const useStock = {
     name: "stock-ink",
     setup(esbuild) {
@@ -37,7 +38,7 @@ async function bundle(outdir: string, stock: boolean): Promise<string> {
     external: ["@mariozechner/pi-coding-agent", "@mariozechner/pi-ai"],
     define: { "process.env.NODE_ENV": '"production"' },
     banner: { js: 'const require = process.getBuiltinModule("module").createRequire(import.meta.url);' },
-    plugins: [stock ? useStock : esbuildInkSwaps],
+    plugins: [useStock],
   });
   copyFileSync(join(ROOT, "package.json"), join(outdir, "package.json"));
   return join(outdir, "dist/piroom.js");
@@ -184,10 +185,7 @@ export async function measure(): Promise<Row[]> {
   const starter = (entry: string) => (setup) => startScreen(entry, join(dir, `repo-${screens++}`), setup);
   const heapMs = Number(process.env.PIROOM_BENCH_HEAP_MINUTES ?? 0.2) * 60_000;
   try {
-    const [lean, plain] = [
-      starter(await bundle(join(dir, "lean"), false)),
-      starter(await bundle(join(dir, "stock"), true)),
-    ];
+    const [lean, plain] = [starter(PIROOM), starter(await bundleStock(join(dir, "stock")))];
     const [ours, stock] = [await busyRoom(lean, heapMs), await busyRoom(plain, 0)];
     const small = await scrolling(lean, { tickets: 6, lines: 200, diff: 200 });
     const large = await scrolling(lean, { tickets: 500, lines: 50_000, diff: 20_000 });

@@ -1,6 +1,6 @@
 // The whole screen on a headless terminal, with a person at its keys.
 import { setImmediate as turn } from "node:timers/promises";
-import { onTestFinished, vi } from "vitest";
+import { expect, onTestFinished, vi } from "vitest";
 import { openScreen } from "../../src/cli/screen.ts";
 import { memoryRoom } from "./memory-room.ts";
 import { NOON, shopRoom } from "./shop-room.ts";
@@ -9,7 +9,7 @@ import { headlessTerminal, keyBytes } from "./terminal.ts";
 /** Long enough for the finger guard to take the next key as meant. */
 export const PAUSE_MS = 600;
 
-/** Time stands still at noon, and moves only by `wait`. A room's own timers are left alone unless it is in memory. */
+/** Time stands still at noon, and moves only by `wait`. */
 export function stopClock() {
   vi.useFakeTimers({ now: NOON, toFake: ["Date", "performance", "setTimeout", "clearTimeout"] });
   onTestFinished(() => void vi.useRealTimers());
@@ -56,7 +56,7 @@ export async function attachScreen(link, { width = 80, height = 24, env = {}, ke
     shows: (text) =>
       vi.waitFor(
         () => {
-          if (!terminal.text().includes(text)) throw new Error(`The screen lacks "${text}":\n${terminal.text()}`);
+          expect(terminal.text()).toMatch(text);
         },
         { timeout: 30_000, interval: 10 },
       ),
