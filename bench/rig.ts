@@ -11,7 +11,7 @@ import type { RoomView } from "../state/view.ts";
 import { makeRepository, writeFiles } from "../test/support/repository.ts";
 import { featureScript, PROJECT, type ticket, ticketFiles } from "../test/support/stories.ts";
 
-export const PIROOM = join(import.meta.dirname, "../dist/piroom.js");
+export const PIROOM = join(import.meta.dirname, "../dist/piroom.cjs");
 
 export interface RigOptions {
   /** In the words of test/support/stories.ts. They make the feature `cart`. */

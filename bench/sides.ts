@@ -1,6 +1,6 @@
 // The two ways to have many sessions at work on one script: piroom, and one interactive `pi` in each tmux pane.
 import { spawn } from "node:child_process";
-import { copyFileSync, readFileSync } from "node:fs";
+import { copyFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Script, ScriptOptions } from "../demo/model/server.ts";
@@ -9,7 +9,8 @@ import { has, ticket } from "../test/support/stories.ts";
 import { family, PIROOM, usage, withRig } from "./rig.ts";
 import { openWindow, type Window } from "./tmux.ts";
 
-const { PIROOM_TEST_NODE24: NODE_24 = "", PIROOM_TEST_NEW_PI: NEW_PI = "" } = process.env;
+export const { PIROOM_TEST_NODE24: NODE_24 = "", PIROOM_TEST_NEW_PI: NEW_PI = "" } = process.env;
+export const NEW_PI_CLI = join(NEW_PI, "dist/bundle/cli.js");
 
 export const hasNewPi = NODE_24 !== "" && NEW_PI !== "";
 export const NEEDS_NEW_PI = [{ measure: "not measured: it needs tmux, Linux and `source .ci/newer-pi`", piroom: "" }];
@@ -64,11 +65,10 @@ export function withSessions<Result>(side: Side, crowd: Crowd, work: (at: AtWork
     if (side === "panes") for (const cwd of cwds) repo.git("worktree", "add", "-q", "--detach", cwd);
     const window = await openWindow(dir, repo.env, cwds);
     try {
-      const pi = join(NEW_PI, JSON.parse(readFileSync(join(NEW_PI, "package.json"), "utf8")).bin.pi);
       const began = performance.now();
       const options = { cwd: repo.root, env: repo.env, stdio: "ignore" } as const;
       const starter = side === "panes" ? undefined : spawn(node, [PIROOM, "run", ticketsDir], options);
-      await window.run((pane) => (starter ? [node, PIROOM] : [node, pi, `Build part ${parts[pane]}.`]));
+      await window.run((pane) => (starter ? [node, PIROOM] : [node, NEW_PI_CLI, `Build part ${parts[pane]}.`]));
       await until(() => firstAt.size === crowd.sessions, window);
       // A hang-up leaves the feature running.
       starter?.kill("SIGHUP");

@@ -51,7 +51,7 @@ export async function demo({ stack = "node", pipeline, ...options }: DemoOptions
 
 /** Takes each decision as a person would, by the very commands that it prints. */
 async function playHeadless(root: string): Promise<number> {
-  const cli = join(packageRoot(), "dist", "piroom.js");
+  const cli = join(packageRoot(), "dist", "piroom.cjs");
   function piroom(...args: string[]): number {
     print(`\n$ piroom ${args.map((arg) => (arg.includes(" ") ? `"${arg}"` : arg)).join(" ")}`);
     return spawnSync(process.execPath, [cli, ...args], { cwd: root, env: demoEnv(root), stdio: "inherit" }).status ?? 1;

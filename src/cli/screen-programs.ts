@@ -27,7 +27,7 @@ export async function runShell(env: Env, cwd: string): Promise<void> {
 }
 
 export async function runDemo(env: Env): Promise<void> {
-  const code = await runProgram([process.execPath, join(packageRoot(), "dist", "piroom.js"), "demo"], env);
+  const code = await runProgram([process.execPath, join(packageRoot(), "dist", "piroom.cjs"), "demo"], env);
   if (code !== 0) throw new Refusal("The demo did not end well. `piroom demo`, in a shell, says why.");
 }
 

@@ -12,14 +12,16 @@ import { noSuchFeature, readRuns } from "../store/runs.ts";
 import { oneLine, reveal } from "../terminal/sanitize.ts";
 import { locate } from "../workspace/locate.ts";
 import { runsDir } from "../workspace/places.ts";
-import { type Common, columns, print, printError, show } from "./output.ts";
+import { type Common, columns, print, printError, printJson, show } from "./output.ts";
 
 /** A room that is slower than this to answer is left out, so that a status bar never hangs. */
 const ANSWER_MS = 3000;
 
-function storedRuns(dir: string, feature?: string) {
+function storedRuns(dir: string, feature: string | undefined, brief: boolean) {
   const folder = runsDir(locate(dir).commonDir);
-  const { runs, recovered, problems } = readRuns(folder);
+  const outlines = readRuns(folder, { brief });
+  // A feature that is shown alone is shown whole.
+  const { runs, recovered, problems } = brief && outlines.runs.length === 1 ? readRuns(folder) : outlines;
   const chosen = runs.filter((run) => feature === undefined || run.id === feature);
   if (feature !== undefined && chosen.length === 0) {
     const problem = problems.find((text) => text.startsWith(`${folder}/${feature}/`));
@@ -48,9 +50,10 @@ async function glanceAtRoom(dir: string) {
 
 const inboxOf = (runs: Run[]) => runs.flatMap((run) => run.decisions).sort((a, b) => a.at - b.at);
 
-export async function readStatus(dir: string, feature?: string) {
+/** With `brief`, accepted features may lack their tickets. */
+export async function readStatus(dir: string, feature?: string, brief = false) {
   const room = await glanceAtRoom(dir);
-  const { runs, problems, unread } = storedRuns(dir, feature && splitTask(feature).feature);
+  const { runs, problems, unread } = storedRuns(dir, feature && splitTask(feature).feature, brief);
   const byId = Object.fromEntries(runs.map((run) => [run.id, run]));
   const situation: Situation = {
     runs: byId,
@@ -115,11 +118,12 @@ function featureJson({ nodes, replies, decisions, tickets, source, ...run }: Run
 }
 
 export async function status(feature: string | undefined, options: Common & { short?: boolean }): Promise<number> {
-  const found = await readStatus(options.dir, feature);
+  const found = await readStatus(options.dir, feature, feature === undefined && !options.json);
   const { room, runs, inbox, problems } = found;
   for (const problem of problems) printError(problem);
   if (options.short) print(shortText(found));
-  else show(options, { room, features: runs.map(featureJson), inbox }, () => statusText(found));
+  else if (options.json) printJson({ room, features: runs.map(featureJson), inbox });
+  else print(statusText(found));
   return found.unread ? 2 : 0;
 }
 
@@ -139,7 +143,7 @@ export function decisionText(decision: Decision): string {
 }
 
 export function inbox(options: Common): number {
-  const { runs, problems, unread } = storedRuns(options.dir);
+  const { runs, problems, unread } = storedRuns(options.dir, undefined, true);
   for (const problem of problems) printError(problem);
   show(options, inboxOf(runs), (decisions) => decisions.map(decisionText).join("\n\n") || "Nothing waits for you.");
   return unread ? 2 : 0;

@@ -14,13 +14,16 @@ export interface StoredRuns {
   problems: string[];
 }
 
-/** Every feature in the runs folder, oldest first. One that cannot be read is a problem, and hides no other. */
-export function readRuns(runsDir: string): StoredRuns {
+/**
+ * Every feature in the runs folder, oldest first. One that cannot be read is a problem, and hides no other.
+ * With `brief`, an accepted feature comes without its tickets, which are most of what is stored.
+ */
+export function readRuns(runsDir: string, { brief = false } = {}): StoredRuns {
   const found: StoredRuns = { runs: [], recovered: [], problems: [] };
   for (const name of existsSync(runsDir) ? readdirSync(runsDir) : []) {
     const file = join(runsDir, name, RUN_FILE);
     try {
-      found.runs.push(parseRun(file));
+      found.runs.push(parseRun(file, brief));
     } catch (error) {
       const copy = join(runsDir, name, RUN_COPY);
       if (error instanceof Refusal) found.problems.push(error.message);
@@ -43,11 +46,20 @@ function recover(found: StoredRuns, file: string, copy: string, cause: string): 
   }
 }
 
+/** The store puts all but the tickets on the first line. */
+function headOf(bytes: Buffer): Run | undefined {
+  const line = bytes.toString("utf8", 0, bytes.indexOf("\n"));
+  const whole = line.endsWith(',"tickets":[') && bytes.toString("utf8", bytes.length - 4) === "\n]}\n";
+  return whole ? JSON.parse(`${line}]}`) : undefined;
+}
+
 const isWork = (work: Work) => Array.isArray(work.evidence) && Array.isArray(work.replies) && work.nodes && work.usage;
 
 // Only piroom writes this file, so a look at its outline tells damage; a schema would double the time of `status`.
-function parseRun(file: string): Run {
-  const run: Run = JSON.parse(readFileSync(file, "utf8"));
+function parseRun(file: string, brief = false): Run {
+  const bytes = readFileSync(file);
+  const head = brief ? headOf(bytes) : undefined;
+  const run: Run = head?.stage === "accepted" ? head : JSON.parse(bytes.toString());
   if (run.version > RUN_FORMAT) {
     throw new Refusal(
       `${file} has format ${run.version}, from a newer piroom; this one reads format ${RUN_FORMAT}. Upgrade piroom to open it.`,

@@ -5,7 +5,7 @@ import { onTestFinished } from "vitest";
 import { attach } from "../../src/room/client.ts";
 import { makeProject } from "./room.ts";
 
-export const PIROOM = join(import.meta.dirname, "../../dist/piroom.js");
+export const PIROOM = join(import.meta.dirname, "../../dist/piroom.cjs");
 
 /** A project, and `piroom(...args)` to run in it. Its room is stopped when the test ends. */
 export async function cliProject(options = {}) {
