@@ -4,7 +4,7 @@ import { formatCount, formatTokens, formatUsd } from "../../state/amounts.ts";
 import { Refusal } from "../../state/refusal.ts";
 import { type Cost, Lab } from "../flow/replay-lab.ts";
 import type { Estimate } from "../flow/replay-record.ts";
-import type { Subjects } from "../flow/replay-subjects.ts";
+import { type Subjects, skippedText } from "../flow/replay-subjects.ts";
 import { type Replayed, soundSubjects } from "../flow/replay-trial.ts";
 import { oneLine } from "../terminal/sanitize.ts";
 import { sandboxKind } from "../workspace/sandbox.ts";
@@ -66,7 +66,7 @@ export async function agree(lab: Lab, found: Subjects, plan: { what: string; est
   const tokens = budgetTokens ?? (priced ? undefined : Math.ceil(HEADROOM * estimate.tokens) || undefined);
   lab.budget = { usd, tokens };
   const limits = [usd && formatUsd(usd), tokens && `${formatTokens(tokens)} tokens`].filter(Boolean).join(" or ");
-  for (const { task, reason } of found.skipped) printError(`Leaving out ${task}: ${reason}.`);
+  if (found.skipped.length > 0) printError(skippedText(found.skipped));
   printError(`${what}, on ${estimate.models.join(", ")}.`);
   printError(`By the recorded usage, that may cost ${costText(estimate)}.${limits && ` It stops at ${limits}.`}`);
   if ((await sandboxKind(lab.settings)) === "none") {
@@ -77,7 +77,7 @@ export async function agree(lab: Lab, found: Subjects, plan: { what: string; est
 
   printError(`Checking that the accepted work of ${formatCount(found.subjects.length, "ticket")} still passes.`);
   const sound = await soundSubjects(lab, { ...found, skipped: [] }, jobs);
-  for (const { task, reason } of sound.skipped) printError(`Leaving out ${task}: ${reason}.`);
+  if (sound.skipped.length > 0) printError(skippedText(sound.skipped));
   return { subjects: sound.subjects, skipped: [...found.skipped, ...sound.skipped], jobs };
 }
 

@@ -25,12 +25,16 @@ export interface Subject {
 export interface Skipped {
   task: TaskId;
   reason: string;
+  /** What its checks printed, if they failed. */
+  output?: string;
 }
 
 export interface Subjects {
   subjects: Subject[];
   skipped: Skipped[];
 }
+
+const MOST_LISTED = 20;
 
 /** `names` are tickets or features; with none, every feature. */
 export async function findSubjects(services: Services, names: readonly string[]): Promise<Subjects> {
@@ -53,8 +57,16 @@ export function sortOut(found: readonly (Subject | Skipped)[]): Subjects {
   const subjects = found.filter((each) => "ticket" in each);
   const skipped = found.filter((each) => "reason" in each);
   if (subjects.length > 0) return { subjects, skipped };
-  const reasons = skipped.slice(0, 10).map(({ task, reason }) => `\n  ${task}: ${reason}`);
-  throw new Refusal(`There is no ticket to replay. That takes one that was accepted with tests.${reasons.join("")}`);
+  const why = skippedText(skipped);
+  throw new Refusal(`There is no ticket to replay. That takes one that was accepted with tests.\n${why}`.trim());
+}
+
+/** The cause is mostly the same for all, so one ticket's output stands for the rest. */
+export function skippedText(skipped: readonly Skipped[]): string {
+  const lines = skipped.slice(0, MOST_LISTED).map(({ task, reason }) => `Leaving out ${task}: ${reason}.`);
+  if (skipped.length > MOST_LISTED) lines.push(`Leaving out ${skipped.length - MOST_LISTED} more.`);
+  const failed = skipped.find(({ output }) => output);
+  return [...lines, ...(failed ? [`The checks of ${failed.task} printed:`, failed.output] : [])].join("\n");
 }
 
 async function examine({ repo, project }: Services, found: Omit<Subject, "base" | "accepted" | "changes">) {

@@ -86,8 +86,14 @@ async function runAcceptedTests(lab: Lab, subject: Subject, { feature, ticket }:
   return check(lab, subject, feature, await repo.overlay(ticket.proposal?.tree ?? "", subject.accepted, paths));
 }
 
-function check({ signal }: Lab, { base, ticket }: Subject, { services }: Feature, tree: string): Promise<Judgement> {
-  return services.checks.verify({ gate: "verify", tree, base, extra: ticket.verify, watch: { signal } });
+/** Its output will be printed, so it is masked. */
+async function check({ signal }: Lab, { base, ticket }: Subject, feature: Feature, tree: string): Promise<Judgement> {
+  const { checks, repo, mask } = feature.services;
+  const result = await checks.verify({ gate: "verify", tree, base, extra: ticket.verify, watch: { signal } });
+  if (result.ok) return result;
+  // A worktree knows the secrets of the files that were included in it.
+  mask.add((await repo.worktree({ feature: "_secrets", name: ticket.id, at: base })).secrets());
+  return mask.data(result);
 }
 
 async function unlessStopped<Result>(lab: Lab, work: () => Promise<Result>): Promise<Result | undefined> {
@@ -110,7 +116,8 @@ export async function soundSubjects(lab: Lab, { subjects, skipped }: Subjects, j
       return unlessStopped(lab, async () => check(lab, subject, feature, await repo.treeOf(subject.accepted)));
     });
     if (result?.ok !== false) return subject;
-    return { task: subject.task, reason: `its accepted work does not pass today: ${result.summary}` };
+    const reason = `its accepted work does not pass today: ${result.summary}`;
+    return { task: subject.task, reason, output: result.output };
   };
   return sortOut([...(await allOrFirstFailure(subjects.map((subject) => limit(examine, subject)))), ...skipped]);
 }

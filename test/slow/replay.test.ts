@@ -45,3 +45,10 @@ test("Ctrl-C ends it, and leaves no scratch folder", async () => {
   expect(await replaying).toMatchObject({ exitCode: 1, stdout: expect.stringContaining("Stopped early: interrupted") });
   expect(readdirSync(join(project.repo.env.XDG_DATA_HOME, "piroom/replays"))).toEqual([]);
 });
+
+test("a ticket whose accepted work no longer passes is left out, with its checks' output and none of its secrets", async () => {
+  const project = await finishedProject({ files: { ".gitignore": ".env\n", ".worktreeinclude": ".env\n" } });
+  project.repo.write({ ".env": "TOKEN=hunter2hunter2\n", ".pi/piroom.yaml": "verify: cat .env && false\n" });
+  const { exitCode, stderr } = await project.piroom("replay", "--yes");
+  expect([exitCode, stderr]).toEqual([2, expect.stringMatching(/cart\/01: its accepted work.*TOKEN=\[masked\]/s)]);
+});
