@@ -1,5 +1,6 @@
 // Tells a whole reply from the ways in which a request can fail.
 import type { AssistantMessage } from "@mariozechner/pi-ai";
+import { CROWDED } from "../models/queue.ts";
 import type { Exchange } from "./wire.ts";
 
 export type Failure =
@@ -28,6 +29,8 @@ export function failureOf(reply: AssistantMessage, exchange: Exchange, overflowe
     return exchange.unfinished ? { kind: "cut", reason: "the reply was cut short" } : undefined;
   }
   if (failure) return { kind: /certificate/i.test(failure) ? "rejected" : "outage", reason: failure };
+  // The queue now sends fewer at once, so the same request can succeed.
+  if (CROWDED.test(reason)) return { kind: "cut", reason };
   if (status === 402 || CREDIT.test(reason)) return { kind: "credit", reason };
   if (status === 429) return { kind: "limit", reason, retryAfter };
   if (status === 408 || (status >= 500 && status !== 501)) return { kind: "outage", reason, retryAfter };

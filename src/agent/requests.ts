@@ -156,7 +156,8 @@ export class Requests {
       if (failure?.kind === "limit" || failure?.kind === "outage") {
         backoff.failed(failure.reason, failure.retryAfter, Date.now());
       }
-      if (!failure && isWhole(reply)) {
+      if (failure) served = { error: failure.reason };
+      else if (isWhole(reply)) {
         backoff.answered();
         const hold = callsOf(reply).length > 0 || request.activity === "compacting";
         served = { hold, ...figuresOf(reply.usage, firstTokenMs) };
