@@ -102,9 +102,11 @@ function proxyFor({ hostname }: URL): string | undefined {
 function dispatcherFor(url: URL, patient: boolean): Dispatcher {
   const proxy = proxyFor(url);
   const key = `${patient} ${proxy}`;
-  const limit = patient ? 0 : SILENCE_MS;
-  const dispatcher =
-    dispatchers.get(key) ?? new (proxy ? EnvHttpProxyAgent : Agent)({ headersTimeout: limit, bodyTimeout: limit });
+  // A local server gets a connection for each request, since llama.cpp drops one that it has offered to keep.
+  const options = patient
+    ? { headersTimeout: 0, bodyTimeout: 0, pipelining: 0 }
+    : { headersTimeout: SILENCE_MS, bodyTimeout: SILENCE_MS };
+  const dispatcher = dispatchers.get(key) ?? new (proxy ? EnvHttpProxyAgent : Agent)(options);
   dispatchers.set(key, dispatcher);
   return dispatcher;
 }

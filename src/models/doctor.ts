@@ -114,10 +114,11 @@ class Visit {
 
   unreachable(error: unknown): string {
     const where = `${this.name} at ${this.#address}`;
-    if (at(error, "name") === "TimeoutError")
-      return `${where} did not answer in time. Look at its log, and restart it if it is stuck.`;
     const cause = at(error, "cause") ?? error;
     const why = textOf(at(cause, "code")) || this.#quote(messageOf(cause));
+    // Node's fetch has limits of its own on a server's silence.
+    if (at(error, "name") === "TimeoutError" || /^UND_ERR_(HEADERS|BODY)_TIMEOUT$/.test(why))
+      return `${where} did not answer in time. If it is loading the model, try again when it has; else look at its log.`;
     return `${where} is not reachable (${why}): the server is down, or the address is wrong. ${this.#mends.start}, or correct baseUrl in Pi's models.json.`;
   }
 

@@ -48,6 +48,8 @@ export function nativeRouteOf(endpoint: Endpoint, route: string): string {
 /** A GET, or with `body` a POST. A redirect is not followed: the key goes to this server alone. */
 export function request(endpoint: Endpoint, url: string, signal: AbortSignal, body?: object): Promise<Response> {
   const headers = new Headers(body && { "content-type": "application/json" });
+  // llama.cpp offers to keep a connection, and then drops it after a stream: a next request on it would fail.
+  headers.set("connection", "close");
   if (endpoint.apiKey) headers.set("authorization", `Bearer ${endpoint.apiKey}`);
   if (endpoint.api === "anthropic-messages") {
     headers.set("anthropic-version", "2023-06-01");

@@ -9,7 +9,7 @@ const TURN = 10;
 /** A first reply may include loading the model, which makes re-reading look slower than it is. */
 const MAX_HOLD_MS = 300_000;
 /** By default llama.cpp's slots share one context, and all their requests fail when together they outgrow it. */
-const CROWDED = /context size has been exceeded/i;
+export const CROWDED = /context size has been exceeded/i;
 const SESSIONS_REMEMBERED = 1024;
 
 export interface Wish {

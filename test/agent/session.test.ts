@@ -6,6 +6,7 @@ import { onPath } from "../../src/agent/pi-install.ts";
 import { defineTool } from "../../src/agent/tool.ts";
 import { identify } from "../../src/workspace/process-table.ts";
 import { call, fakeClock, inTurn, probed, silence, startAgents } from "../support/agents.ts";
+import { gate } from "../support/stories.ts";
 
 const done = { text: "Done." };
 const finished = { kind: "finished", text: "Done." };
@@ -298,6 +299,24 @@ describe("a local model", () => {
       local,
     );
     expect(await (await open()).prompt()).toMatchObject({ kind: "fault", message: expect.stringContaining("--jinja") });
+  });
+
+  test("requests that outgrow llama.cpp's shared context together are sent again, one at a time", async () => {
+    const crowded = [1, 2].map(() => gate({ status: 500, text: "Context size has been exceeded." }));
+    const { open, servers } = await startAgents(probed(inTurn(...crowded, done)), {
+      settings: { servers: { scripted: { slots: 4 } } },
+    });
+    const outcomes = Promise.all([open(), open()].map(async (run) => (await run).prompt()));
+    await Promise.all(crowded.map(({ reached }) => reached));
+    for (const { release } of crowded) release();
+    expect(await outcomes).toEqual([finished, finished]);
+    expect(servers.view()[0].slots).toBe(1);
+  });
+
+  test("is never asked on a connection that it may have dropped, by a session or the doctor", async () => {
+    const { open, requests } = await startAgents(probed(inTurn(edit, done)), local);
+    await (await open()).prompt();
+    expect(requests.map(({ headers }) => headers.connection)).toEqual(["close", "close", "close"]);
   });
 
   test("one slot never sees two requests at once, compactions included", async () => {
