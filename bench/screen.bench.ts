@@ -1,5 +1,5 @@
 // The screen at 200x50, beside stock Ink: sixteen streaming panes, an idle room, and very long documents.
-// PIROOM_BENCH_HEAP_MINUTES=10 makes the long run for the heap.
+// PIROOM_BENCH_HEAP_MINUTES=10 adds the long run for the heap, after a minute that fills the panes.
 import { copyFileSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -127,7 +127,7 @@ function selectedTicket({ terminal }: Screen): string | undefined {
   return undefined;
 }
 
-async function busyRoom(start: (setup) => Promise<Screen>, heapMs: number) {
+async function busyRoom(start: (setup) => Promise<Screen>, heapMinutes: number) {
   const firstFrames: number[] = [];
   for (let round = 0; round < 5; round++) {
     const screen = await start(featureOf(PANES, PANES));
@@ -145,17 +145,17 @@ async function busyRoom(start: (setup) => Promise<Screen>, heapMs: number) {
     (index) => "jk"[index % 2],
     () => selectedTicket(screen),
   );
-  // The first half fills each pane's memory of its latest entries.
-  await pause(heapMs / 2);
-  const early = await screen.heap();
-  await pause(heapMs / 2);
-  const heap = { early: early / MB, late: (await screen.heap()) / MB };
+  const heaps: number[] = [];
+  for (let minute = 0; minute <= heapMinutes && heapMinutes > 0; minute++) {
+    await pause(60_000);
+    heaps.push((await screen.heap()) / MB);
+  }
   stop();
   screen.room.follower?.flush({ ...screen.room.view, live: {} });
   await pause(4000);
   const idle = await over(screen, 4000);
   await screen.close();
-  return { firstFrame: median(firstFrames), ...busy, keyMs, heap, idle, clears: screen.count.clears - clearsAtStart };
+  return { firstFrame: median(firstFrames), ...busy, keyMs, heaps, idle, clears: screen.count.clears - clearsAtStart };
 }
 
 async function scrolling(start: (setup) => Promise<Screen>, size: { tickets: number; lines: number; diff: number }) {
@@ -179,14 +179,21 @@ async function scrolling(start: (setup) => Promise<Screen>, size: { tickets: num
   return { tickets, session, diff };
 }
 
+function heapRow(heaps: number[]): Row {
+  const measure = "16 panes: heap, minute by minute";
+  if (heaps.length === 0) return { measure, piroom: "set PIROOM_BENCH_HEAP_MINUTES=10" };
+  const piroom = `${heaps.map((heap) => heap.toFixed(1)).join(", ")} MB`;
+  return { measure, piroom, target: "≤ 1 MB more", met: Math.max(...heaps) - heaps[0] <= 1 };
+}
+
 export async function measure(): Promise<Row[]> {
   const dir = mkdtempSync(join(tmpdir(), "piroom-screen-"));
   let screens = 0;
   const starter = (entry: string) => (setup) => startScreen(entry, join(dir, `repo-${screens++}`), setup);
-  const heapMs = Number(process.env.PIROOM_BENCH_HEAP_MINUTES ?? 0.2) * 60_000;
+  const heapMinutes = Number(process.env.PIROOM_BENCH_HEAP_MINUTES ?? 0);
   try {
     const [lean, plain] = [starter(PIROOM), starter(await bundleStock(join(dir, "stock")))];
-    const [ours, stock] = [await busyRoom(lean, heapMs), await busyRoom(plain, 0)];
+    const [ours, stock] = [await busyRoom(lean, heapMinutes), await busyRoom(plain, 0)];
     const small = await scrolling(lean, { tickets: 6, lines: 200, diff: 200 });
     const large = await scrolling(lean, { tickets: 500, lines: 50_000, diff: 20_000 });
 
@@ -214,13 +221,7 @@ export async function measure(): Promise<Row[]> {
       row("idle: CPU", (figures) => figures.idle.cpu, "%", 0.5),
       row("idle: bytes", (figures) => figures.idle.kbs * 1024, " B/s", 0),
       row("first frame, from the start of the process", (figures) => figures.firstFrame, " ms", 300),
-      {
-        measure: `16 panes: heap after ${heapMs / 1000} s more`,
-        piroom: `${ours.heap.late.toFixed(1)} MB`,
-        baseline: `${ours.heap.early.toFixed(1)} MB (halfway)`,
-        target: "≤ 1 MB more",
-        met: ours.heap.late - ours.heap.early <= 1,
-      },
+      heapRow(ours.heaps),
       scrolled("500 tickets", "tickets", "6 tickets"),
       scrolled("a 50,000-line session", "session", "200 lines"),
       scrolled("a 20,000-line diff", "diff", "200 lines"),

@@ -6,7 +6,9 @@ import type { Entry, EntryChange } from "../../state/transcript.ts";
 import type { RoomLink, Update } from "../../state/view.ts";
 import { type EntryBlock, entryBlocks, roleBlock } from "./entry.ts";
 
-const PANE_ENTRIES = 120;
+/** A block takes a row or more, so this many fill the tallest pane. A pane is cut back to them once it has the most. */
+const PANE_BLOCKS = 120;
+const MOST_BLOCKS = 160;
 const PANE_OUTPUT = 20_000;
 const TASKS_HELD = 100;
 
@@ -46,7 +48,7 @@ export class Transcript {
     else if (item) item.entry = { ...item.entry, text: item.entry.text + change.text };
     else return;
     this.invalidate(item ? found : this.items.length - 1);
-    if (!this.whole && this.items.length > 2 * PANE_ENTRIES) this.keepLatest();
+    if (!this.whole && !item && Math.max(this.blocks().length, this.items.length) > MOST_BLOCKS) this.keepLatest();
   }
 
   replace(entries: Entry[]): void {
@@ -139,7 +141,10 @@ export class Transcript {
   }
 
   private keepLatest(): void {
-    this.replace(this.items.slice(-PANE_ENTRIES).map(({ entry }) => entry));
+    this.replace(this.items.slice(-PANE_BLOCKS).map(({ entry }) => entry));
+    const from = this.blocks().length - PANE_BLOCKS;
+    const first = this.items.findLastIndex(({ start }) => start <= from);
+    if (first > 0) this.replace(this.items.slice(first).map(({ entry }) => entry));
   }
 }
 

@@ -6,6 +6,7 @@ import { oneLine } from "../../src/terminal/sanitize.ts";
 import { accent, muted, selected, strong } from "../../src/terminal/style.ts";
 import { formatUsd } from "../../state/amounts.ts";
 import type { Mood } from "../../state/doing.ts";
+import { isPlanning } from "../../state/stages.ts";
 import type { Live } from "../../state/view.ts";
 import type { Keymap } from "../bindings.ts";
 import { gateTrack } from "../documents/evidence.ts";
@@ -24,7 +25,7 @@ export function paneFacts(found: Found, live: Live | undefined, width: number): 
     work.usage.steps > 0 ? formatUsd(work.usage.usd) : "",
     modelOf(found, live),
   ].map((fact) => oneLine(fact ?? ""));
-  const branch = oneLine((ticket ? ticket.branch : run.branch) ?? "");
+  const branch = oneLine((ticket ? ticket.branch : isPlanning(run.stage) ? "" : run.branch) ?? "");
   // A narrow pane has room for what changes; the branch is in the sidebar too.
   return muted(joinFitting(width >= 56 ? [branch, ...facts] : [...facts, branch], " · ", width));
 }

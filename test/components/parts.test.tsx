@@ -131,6 +131,16 @@ describe("a pane", () => {
     expect(pane("discounts/03")).not.toContain("request changes");
   });
 
+  test("holds only what can fill it, however long the session", () => {
+    const transcript = new Transcript();
+    for (let step = 0; step < 500; step++) {
+      transcript.apply({ op: "put", entry: { id: `${step}`, kind: "text", text: "" } });
+      transcript.apply({ op: "append", id: `${step}`, text: `- one\n- two\n- step ${step}` });
+    }
+    expect(transcript.blocks().length).toBeLessThan(170);
+    expect(transcript.tail.window(40, 120).filter((row) => row.includes("step"))).toHaveLength(40);
+  });
+
   test("keeps its borders straight around wide characters", () => {
     const entries = [{ id: "1", kind: "text", text: "礼品卡の残高 🎉 👩‍👩‍👧 é ".repeat(9) }];
     for (const width of [38, 39]) {

@@ -4,7 +4,7 @@ import { setTimeout as pause } from "node:timers/promises";
 import { onTerminal, type Pty } from "./pty.ts";
 import { keyBytes } from "./terminal.ts";
 
-const PIROOM = join(import.meta.dirname, "../../dist/piroom.js");
+const PIROOM = join(import.meta.dirname, "../../dist/piroom.cjs");
 
 /** Runs a shell command in which `piroom` is the built command. */
 export function shellWithPiroom(command: string, { env = process.env, ...options }): Pty {
