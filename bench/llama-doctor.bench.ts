@@ -18,7 +18,8 @@ async function verdicts(lockDir: string): Promise<Row[]> {
     return { measure: `doctor: ${measure}`, piroom: message.replaceAll("|", "/"), met: right.test(message) };
   };
   const key = "a-key-for-the-benchmark";
-  const flags = ["--api-key", key, "--temp", "0", "--n-predict", "64"];
+  const brief = ["--temp", "0", "--n-predict", "64", "--threads", "1"];
+  const flags = [...brief, "--api-key", key];
   const { rows, endpoint } = await withServer(flags, async (keyless) => {
     const endpoint = { ...keyless, apiKey: key };
     const tools = [
@@ -36,7 +37,21 @@ async function verdicts(lockDir: string): Promise<Row[]> {
     ];
     return { rows, endpoint };
   });
+  const taught = [
+    ...brief,
+    "--chat-template-file",
+    join(import.meta.dirname, "llama-tools.jinja"),
+    "--ctx-size",
+    "4096",
+  ];
   rows.push(
+    ...(await withServer(taught, async (able) => [
+      await judge("a template that shows how to call", able, /^llama\.cpp ready/),
+      await judge("a larger context declared", { ...able, contextWindow: 32768 }, /a context of 4096 tokens/),
+    ])),
+    await withServer([...taught, "--skip-chat-parsing"], (raw) =>
+      judge("--skip-chat-parsing", raw, /as <tool_call> text/),
+    ),
     await withServer(["--no-jinja"], (plain) => judge("--no-jinja", plain, /Start llama-server with --jinja/)),
     await judge("the server stopped", endpoint, /not reachable/),
   );
