@@ -134,7 +134,7 @@ export class SpareWorktrees {
     const at = this.feature.run.head;
     const worktree = await repo.worktree({ feature: this.feature.id, name: id, at, spare: true });
     if (!worktree.created) await worktree.reset({ base: at });
-    const { ok } = await checks.setUp(worktree, await repo.treeOf(at), { signal });
+    const { ok } = await checks.setUp(worktree, await repo.treeOf(at), { signal }, worktree.created);
     this.futile ||= !ok;
   }
 

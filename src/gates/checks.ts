@@ -1,6 +1,7 @@
 // The gates that run a project's own commands: setup, verify, merge and red.
 import type { Judgement } from "../../state/evidence.ts";
 import type { FileChange, TicketFields } from "../../state/run.ts";
+import { forgetInstall } from "../workspace/kept-install.ts";
 import type { Processes } from "../workspace/processes.ts";
 import type { Repository } from "../workspace/repository.ts";
 import { requireVerify } from "../workspace/stacks.ts";
@@ -39,8 +40,16 @@ export class Checks {
     this.pool = new ScratchPool(services.repo, services.processes);
   }
 
-  /** Readies a ticket's worktree, whose files are `tree`. Runs nothing unless its manifests differ from last time. */
-  async setUp(worktree: Worktree, tree: string, watch: Watch): Promise<{ ok: boolean; output: string; ms: number }> {
+  /**
+   * Readies a ticket's worktree, whose files are `tree`. Runs nothing unless its manifests differ from last time.
+   * `trusted` says that the worktree is new, and holds only accepted work.
+   */
+  async setUp(
+    worktree: Worktree,
+    tree: string,
+    watch: Watch,
+    trusted = false,
+  ): Promise<{ ok: boolean; output: string; ms: number }> {
     const { repo, processes } = this.services;
     const context = this.context();
     const started = Date.now();
@@ -49,7 +58,7 @@ export class Checks {
     if (!(await setup.isNeeded())) return { ok: true, output: "", ms: 0 };
     const shell = shellIn(processes, repo, worktree.path, context);
     const failed = await setup
-      .run(runIn(shell, worktree.path, context.settings.timeouts.verify, watch))
+      .run(runIn(shell, worktree.path, context.settings.timeouts.verify, watch), watch, trusted)
       .finally(() => shell.close());
     const output = failed ? `${howItFailed(failed)}\n${failed.output}` : "";
     return { ok: !failed, output, ms: Date.now() - started };
@@ -103,8 +112,9 @@ export class Checks {
     return { ...outcome, gate: "red", tree: request.tree, at: Date.now() };
   }
 
-  /** Removes the scratch worktrees that are not in use, and says how many. */
-  clean(): Promise<number> {
+  /** Removes the kept install, and the scratch worktrees that are not in use. Says how many of those there were. */
+  async clean(): Promise<number> {
+    await forgetInstall(this.services.repo);
     return this.pool.clean();
   }
 

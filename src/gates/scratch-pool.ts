@@ -72,7 +72,9 @@ export class ScratchPool {
         watch.signal.throwIfAborted();
         // A check such as `git diff --exit-code` must find the tree committed.
         const commit = await repo.commitTree(tree, [base], "A tree under check");
-        return this.fill(await repo.worktree({ ...site, at: commit }), { commit, tree }, context.project, run);
+        const worktree = await repo.worktree({ ...site, at: commit });
+        const setup = await this.fill(worktree, { commit, tree }, context.project);
+        return setup?.run(run, watch, tree === (await repo.treeOf(base)));
       };
       return await job({ path, prepare, run });
     } finally {
@@ -100,7 +102,8 @@ export class ScratchPool {
     this.serve();
   }
 
-  private async fill(worktree: Worktree, to: { commit: string; tree: string }, project: Project, run: Run) {
+  /** Gives the setup, if it has to run. */
+  private async fill(worktree: Worktree, to: { commit: string; tree: string }, project: Project) {
     if (!worktree.created) await worktree.reset({ base: to.commit, discard: true });
     const setup = new Setup(this.repo, project, worktree, to.tree);
     const needed = setup.isStale || (await setup.isNeeded());
@@ -108,7 +111,7 @@ export class ScratchPool {
     if (!worktree.created) await worktree.sweep(needed ? project.caches : [...project.caches, ...setup.made]);
     if (!needed) return undefined;
     await worktree.leaveOut(project.outputs);
-    return setup.run(run);
+    return setup;
   }
 
   private take(cap: number, { signal, onWait }: Watch): Promise<number> {

@@ -3,22 +3,17 @@ import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { matches } from "../../state/ownership.ts";
 import { MANIFESTS } from "../../state/risk.ts";
+import { copyInstall, type Install, type KeptInstall, keepInstall, keptInstall } from "../workspace/kept-install.ts";
 import type { Repository } from "../workspace/repository.ts";
 import { restoreFiles, setupRecordFile } from "../workspace/setup-traces.ts";
+import { readShell } from "../workspace/shell-commands.ts";
 import { readIfThere, replaceFile } from "../workspace/small-files.ts";
 import { type Project, setupIn } from "../workspace/stacks.ts";
+import { purposeOf } from "../workspace/stacks-commands.ts";
 import type { Worktree } from "../workspace/worktree.ts";
 import { checkFilesOf } from "./check-files.ts";
 import { pathsOf } from "./risks.ts";
-import { type Ran, type Run, runAll } from "./run-command.ts";
-
-/** A worktree's last good setup. */
-interface Done {
-  tree: string;
-  commands: string[];
-  /** The untracked files and folders that it made. */
-  made: string[];
-}
+import { type Ran, type Run, runAll, type Watch } from "./run-command.ts";
 
 /** Installing reads these too: patches to packages, and the schema from which a client is generated. */
 const INPUTS = [...MANIFESTS, "patches/*.patch", "*.prisma"];
@@ -30,12 +25,18 @@ const INSTALLED = [
   "**/{.env*,*.log}",
 ];
 
+const isInstalled = (path: string) => matches(INSTALLED, path);
+
+/** Any other command may do something for its worktree that a copy would not, such as making a database. */
+const onlyInstalls = (line: string) => readShell(line).commands.every((command) => purposeOf(command) === "install");
+
 /** One path as a .gitignore line. */
 const exactly = (path: string) => `/${path.replace(/[\\*?[\]!# ]/g, "\\$&")}`;
 
 export class Setup {
   readonly commands: string[];
-  private readonly done: Done | undefined;
+  /** The worktree's last good setup. */
+  private readonly done: Install | undefined;
 
   /** For a worktree whose files are `tree`. */
   constructor(
@@ -57,33 +58,24 @@ export class Setup {
   /** The last setup built something from another tree's sources, as a `prepare` script does. */
   get isStale(): boolean {
     const { done } = this;
-    return done !== undefined && done.tree !== this.tree && done.made.some((path) => !matches(INSTALLED, path));
+    return done !== undefined && done.tree !== this.tree && !done.made.every(isInstalled);
   }
 
   async isNeeded(): Promise<boolean> {
-    const { done, repo, tree, commands } = this;
+    const { done, commands } = this;
     if (!done) return commands.length > 0;
-    if (done.commands.join("\n") !== commands.join("\n")) return true;
-    if (!done.made.every((path) => existsSync(join(this.worktree.path, path)))) return true;
-    if (done.tree === tree) return false;
-    // Git may have pruned the earlier tree.
-    const changes = await repo.changes(done.tree, tree).catch(() => undefined);
-    if (!changes || changes.some(({ submodule }) => submodule)) return true;
-    const paths = pathsOf(changes);
-    if (paths.some((path) => matches(INPUTS, path))) return true;
-    if (!this.project.setupIsSet) return false;
-    const { files } = await checkFilesOf(repo, tree, commands, []);
-    return paths.some((path) => files.has(path));
+    return !done.made.every((path) => this.has(path)) || !(await this.isSameAs(done));
   }
 
-  /** Gives the command that failed, if one did. */
-  async run(run: Run): Promise<Ran | undefined> {
+  /** Gives the command that failed, if one did. With `trusted`, no agent has been at the files, so others may copy the result. */
+  async run(run: Run, watch: Watch, trusted: boolean): Promise<Ran | undefined> {
     const { worktree, repo, tree, commands } = this;
     rmSync(setupRecordFile(repo, worktree), { force: true });
     if (commands.length === 0) return undefined;
-    const [before, there] = await Promise.all([worktree.snapshot(), worktree.untracked()]);
+    const [before, there, kept] = await Promise.all([worktree.snapshot(), worktree.untracked(), this.fittingCopy()]);
     try {
-      const { failed } = await runAll(run, commands);
+      const copied = kept && (await this.copy(kept, watch));
+      const { failed } = await runAll(run, copied ? [] : commands);
       if (failed) return failed;
     } finally {
       const changes = await repo.changes(before, await worktree.snapshot());
@@ -92,9 +84,48 @@ export class Setup {
       const altered = changes.filter(({ status }) => status !== "added").map(({ path, from }) => from ?? path);
       if (altered.length > 0) await restoreFiles(repo, worktree, before, altered);
     }
-    const [old, kept] = [new Set(there), new Set(this.done?.made)];
-    const made = (await worktree.untracked()).filter((path) => !old.has(path) || kept.has(path));
-    replaceFile(setupRecordFile(repo, worktree), JSON.stringify({ tree, commands, made } satisfies Done));
+    const [old, earlier] = [new Set(there), new Set(this.done?.made)];
+    const made = (await worktree.untracked()).filter((path) => !old.has(path) || earlier.has(path));
+    const install: Install = { tree, commands, made };
+    const fromNothing = made.length > 0 && !made.some((path) => old.has(path));
+    if (trusted && !kept && fromNothing && made.every(isInstalled) && commands.every(onlyInstalls)) {
+      await keepInstall(repo, worktree.path, install);
+    }
+    replaceFile(setupRecordFile(repo, worktree), JSON.stringify(install));
     return undefined;
+  }
+
+  private has(path: string): boolean {
+    return existsSync(join(this.worktree.path, path));
+  }
+
+  /** Whether setup would do here what it did for `other`. */
+  private async isSameAs(other: Install): Promise<boolean> {
+    const { repo, tree, commands } = this;
+    if (other.commands.join("\n") !== commands.join("\n")) return false;
+    if (other.tree === tree) return true;
+    // Git may have pruned the earlier tree.
+    const changes = await repo.changes(other.tree, tree).catch(() => undefined);
+    if (!changes || changes.some(({ submodule }) => submodule)) return false;
+    const paths = pathsOf(changes);
+    if (paths.some((path) => matches(INPUTS, path))) return false;
+    if (!this.project.setupIsSet) return true;
+    const { files } = await checkFilesOf(repo, tree, commands, []);
+    return !paths.some((path) => files.has(path));
+  }
+
+  private async fittingCopy(): Promise<KeptInstall | undefined> {
+    const kept = keptInstall(this.repo);
+    return kept && (await this.isSameAs(kept)) ? kept : undefined;
+  }
+
+  private async copy(kept: KeptInstall, { signal, onCommand }: Watch): Promise<boolean> {
+    if (kept.made.some((path) => this.has(path))) return false;
+    signal.throwIfAborted();
+    const started = Date.now();
+    const shown = onCommand?.(`copy what ${this.commands.join(" && ")} installed before`);
+    const copied = await copyInstall(this.repo, kept, this.worktree.path);
+    shown?.end(copied, Date.now() - started);
+    return copied;
   }
 }
