@@ -5,12 +5,22 @@ export type Delta = { to: unknown } | { gone: true } | { within: Record<string, 
 
 const isContainer = (value: unknown): value is Record<string, unknown> => typeof value === "object" && value !== null;
 
+/** Of a thousand tickets, one or two have changed. */
+function keysToCompare(before: object, after: object): string[] {
+  if (!Array.isArray(before) || !Array.isArray(after))
+    return [...new Set([...Object.keys(before), ...Object.keys(after)])];
+  const keys: string[] = [];
+  for (let at = 0; at < Math.max(before.length, after.length); at++)
+    if (before[at] !== after[at]) keys.push(String(at));
+  return keys;
+}
+
 export function deltaOf(before: unknown, after: unknown): Delta | undefined {
   if (before === after) return undefined;
   if (after === undefined) return { gone: true };
   if (!isContainer(before) || !isContainer(after) || Array.isArray(before) !== Array.isArray(after))
     return { to: after };
-  const changes = [...new Set([...Object.keys(before), ...Object.keys(after)])].flatMap((key) => {
+  const changes = keysToCompare(before, after).flatMap((key) => {
     const own = (container: Record<string, unknown>) => (Object.hasOwn(container, key) ? container[key] : undefined);
     const delta = deltaOf(own(before), own(after));
     return delta ? [[key, delta] as const] : [];

@@ -125,7 +125,7 @@ export class Feature extends EventEmitter<Signals> {
 
   async close(): Promise<void> {
     for (const transcript of this.transcripts.values()) transcript.save();
-    await this.store.settled();
+    await this.store.close();
     await this.eventLog?.close();
   }
 }

@@ -1,43 +1,11 @@
 // One feature's run.json: changed in memory at once, and shown only when it is safely on disk.
-import { existsSync, renameSync, statSync } from "node:fs";
-import { open, rename } from "node:fs/promises";
+import { existsSync, renameSync } from "node:fs";
 import { join } from "node:path";
-import { type Adapter, Low } from "lowdb";
+import { Low } from "lowdb";
 import { messageOf, Refusal } from "../../state/refusal.ts";
-import type { Run, Ticket } from "../../state/run.ts";
-import { RUN_COPY, RUN_FILE } from "./runs.ts";
-
-const ticketLines = new WeakMap<Ticket, Buffer>();
-
-/** A ticket a line. An unchanged ticket is the same object, so only what changed is serialised again. */
-function serialise({ tickets, ...rest }: Run): Buffer {
-  const lines = tickets.map((ticket, index) => {
-    const line = ticketLines.get(ticket) ?? Buffer.from(`,\n${JSON.stringify(ticket)}`);
-    ticketLines.set(ticket, line);
-    return index === 0 ? line.subarray(1) : line;
-  });
-  return Buffer.concat([
-    Buffer.from(`${JSON.stringify(rest).slice(0, -1)},"tickets":[`),
-    ...lines,
-    Buffer.from("\n]}\n"),
-  ]);
-}
-
-async function writeSynced(path: string, flags: string, bytes?: Buffer): Promise<void> {
-  const handle = await open(path, flags, 0o600);
-  try {
-    if (bytes) await handle.writeFile(bytes);
-    await handle.sync();
-  } finally {
-    await handle.close();
-  }
-}
-
-/** Changes with any write to the file, and survives a rename. */
-function stampOf(path: string): string | undefined {
-  const found = statSync(path, { throwIfNoEntry: false });
-  return found && `${found.ino} ${found.size} ${found.mtimeMs}`;
-}
+import type { Run } from "../../state/run.ts";
+import { SyncedFiles } from "./run-files.ts";
+import { RUN_FILE } from "./runs.ts";
 
 function mendFor(error: unknown): string {
   const { code } = error as NodeJS.ErrnoException;
@@ -46,30 +14,10 @@ function mendFor(error: unknown): string {
   return `${messageOf(error)}. Mend that, then resume`;
 }
 
-/** lowdb's own file adapter never syncs, so a power cut could leave an empty file. */
-function syncedFile(dir: string, run: Run, onForeign: () => void): Adapter<Run> {
-  const main = join(dir, RUN_FILE);
-  const files = [main, join(dir, RUN_COPY)];
-  let ours = stampOf(main);
-  return {
-    read: async () => run,
-    async write(data) {
-      const bytes = serialise(data);
-      await Promise.all(files.map((file) => writeSynced(`${file}.tmp`, "w", bytes)));
-      if (stampOf(main) !== ours) onForeign();
-      const stamp = stampOf(`${main}.tmp`);
-      for (const file of files) {
-        await rename(`${file}.tmp`, file);
-        ours = stamp;
-      }
-      await writeSynced(dir, "r");
-    },
-  };
-}
-
 export class RunStore {
   /** What is on disk. */
   stored: Run;
+  private readonly files: SyncedFiles;
   private readonly db: Low<Run>;
   private writing: Promise<void> = Promise.resolve();
   private next: Promise<void> | undefined;
@@ -85,7 +33,8 @@ export class RunStore {
       const aside = this.setAsideDamaged();
       if (aside) onSetAside(aside);
     };
-    this.db = new Low(syncedFile(dir, run, onForeign), run);
+    this.files = new SyncedFiles(dir, run, onForeign);
+    this.db = new Low(this.files, run);
   }
 
   /** With every change so far, stored or not. */
@@ -114,9 +63,11 @@ export class RunStore {
     return this.next;
   }
 
-  /** Resolves when no write is under way. */
-  settled(): Promise<void> {
-    return this.writing.catch(() => {});
+  /** Resolves when no write is under way, and run.json holds the whole run if it can. */
+  async close(): Promise<void> {
+    await this.writing.catch(() => {});
+    this.files.closing = true;
+    if (this.files.hasLog) await this.save(this.latest).catch(() => {});
   }
 
   /** Moves a damaged run.json out of the way of the next write, and gives its new name. */

@@ -3,6 +3,7 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf, Refusal } from "../../state/refusal.ts";
 import { FEATURE_STAGES, RUN_FORMAT, type Run, type Work } from "../../state/run.ts";
+import { withChanges } from "./run-changes.ts";
 
 export const RUN_FILE = "run.json";
 export const RUN_COPY = "run.copy.json";
@@ -59,7 +60,7 @@ const isWork = (work: Work) => Array.isArray(work.evidence) && Array.isArray(wor
 function parseRun(file: string, brief = false): Run {
   const bytes = readFileSync(file);
   const head = brief ? headOf(bytes) : undefined;
-  const run: Run = head?.stage === "accepted" ? head : JSON.parse(bytes.toString());
+  const run: Run = head?.stage === "accepted" ? head : withChanges(file, JSON.parse(bytes.toString()));
   if (run.version > RUN_FORMAT) {
     throw new Refusal(
       `${file} has format ${run.version}, from a newer piroom; this one reads format ${RUN_FORMAT}. Upgrade piroom to open it.`,
