@@ -1,5 +1,6 @@
 // Sets a feature's work going whenever its state allows, and stops what its state no longer allows.
 import { type FSWatcher, watch } from "node:fs";
+import { setTimeout as pause } from "node:timers/promises";
 import pLimit from "p-limit";
 import { blockFeature } from "../../state/feature-moves.ts";
 import { raise, ticketOf, withdraw } from "../../state/move.ts";
@@ -24,6 +25,8 @@ import { chooseVariant, learntBandit } from "./variants.ts";
 import { checkBase, judgeFeature } from "./whole-feature.ts";
 
 const WORKTREE_DELETED = "Its worktree was deleted while in use. Try again, and piroom brings it back.";
+
+const HEAD_START_MS = 200;
 
 export class Driver {
   /** A stored run goes on only when asked. */
@@ -123,7 +126,13 @@ export class Driver {
     }
     if (this.starts().length > 0) this.chore("start", () => this.startTickets());
     if (mergeable(run).length > 0 || branchMustMove(run)) this.chore("merge", () => this.merge());
-    if (run.tickets.some(({ commit, worktree }) => commit && worktree)) this.chore("tidy", () => tidyUp(feature));
+    if (run.tickets.some(({ commit, worktree }) => commit && worktree)) this.chore("tidy", () => this.tidy());
+  }
+
+  /** A ticket that the merge has freed gets the machine first. */
+  private async tidy(): Promise<void> {
+    if (this.starts().length > 0) await pause(HEAD_START_MS);
+    await tidyUp(this.feature);
   }
 
   private starts(): Ticket[] {

@@ -4,6 +4,8 @@ import { existsSync } from "node:fs";
 import { setTimeout as pause } from "node:timers/promises";
 import { isApproved, mayGoOn, upcoming } from "../../state/schedule.ts";
 import { isSettled } from "../../state/stages.ts";
+import { SETTLE_MS } from "../workspace/indexes.ts";
+import type { Worktree } from "../workspace/worktree.ts";
 import type { Feature } from "./feature.ts";
 import type { Task } from "./task.ts";
 
@@ -104,22 +106,37 @@ export class SpareWorktrees {
   /** One at a time, until there are as many as jobs. */
   private async catchUp(signal: AbortSignal): Promise<void> {
     await pause(DELAY_MS, undefined, { signal });
+    const unsettled: Worktree[] = [];
     for (;;) {
       await this.removeStrays();
       signal.throwIfAborted();
       const id = this.next();
-      if (id === undefined) return;
-      this.made.add(id);
-      this.making = { id, done: this.make(id, signal) };
-      await this.making.done
-        .catch((error) => {
-          this.made.delete(id);
-          throw error;
-        })
-        .finally(() => {
-          this.making = undefined;
-        });
+      if (id !== undefined) unsettled.push(await this.add(id, signal));
+      else if (unsettled.length > 0) await this.settle(unsettled.splice(0), signal);
+      else return;
     }
+  }
+
+  private async add(id: string, signal: AbortSignal): Promise<Worktree> {
+    const done = this.make(id, signal);
+    this.made.add(id);
+    this.making = { id, done };
+    try {
+      return await done;
+    } catch (error) {
+      this.made.delete(id);
+      throw error;
+    } finally {
+      this.making = undefined;
+    }
+  }
+
+  /** A snapshot that comes late enough lets git trust the files' times, so that the hand-over reads none of them. */
+  private async settle(worktrees: Worktree[], signal: AbortSignal): Promise<void> {
+    await pause(SETTLE_MS, undefined, { signal });
+    const { repo } = this.feature.services;
+    // Its ticket may take or replace it at any moment.
+    for (const worktree of worktrees) if (repo.isSpare(worktree.path)) await worktree.snapshot().catch(() => {});
   }
 
   private next(): string | undefined {
@@ -129,13 +146,14 @@ export class SpareWorktrees {
     return upcoming(run).find(({ id, base }) => !base && !this.made.has(id) && isFree(this.pathOf(id)))?.id;
   }
 
-  private async make(id: string, signal: AbortSignal): Promise<void> {
+  private async make(id: string, signal: AbortSignal): Promise<Worktree> {
     const { repo, checks } = this.feature.services;
     const at = this.feature.run.head;
     const worktree = await repo.worktree({ feature: this.feature.id, name: id, at, spare: true });
     if (!worktree.created) await worktree.reset({ base: at });
     const { ok } = await checks.setUp(worktree, await repo.treeOf(at), { signal }, worktree.created);
     this.futile ||= !ok;
+    return worktree;
   }
 
   /** Those of tickets that will never start, also if an earlier room made them. */

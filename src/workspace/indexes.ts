@@ -17,6 +17,9 @@ import { notesOf } from "./worktree-notes.ts";
  */
 type Kept = "piroom-base" | "piroom-placed" | "index";
 
+/** Git reads again any file that was written in the same second as its index. */
+export const SETTLE_MS = 1100;
+
 const DRAFT = "piroom-draft-";
 const NESTED = /^warning: adding embedded git repository: (.+)$|^error: '(.+)\/' does not have a commit checked out$/gm;
 const VANISHED = /unable to stat|No such file or directory|short read|file changed as we read/;
@@ -150,11 +153,13 @@ async function copyIndex(from: string, to: string): Promise<void> {
 /** Once the second in which the files were written has passed, lets git trust their times. Says whether it has. */
 export async function settle(git: Git, site: Site, base: string): Promise<boolean> {
   const written = statSync(join(site.gitDir, "piroom-base"), { throwIfNoEntry: false })?.mtimeMs ?? 0;
-  if (Date.now() - written < 1100) return false;
+  if (Date.now() - written < SETTLE_MS) return false;
   await Draft.use(git, site, async (draft) => {
     await draft.startFrom("piroom-base", base);
     await draft.run(["update-index", "-q", "--ignore-submodules", "--refresh"]);
     await draft.keepAs("piroom-base");
+    // A spare's files are its base.
+    if (notesOf(site).spare) await draft.keepAs("piroom-placed");
   });
   return true;
 }

@@ -126,7 +126,8 @@ export class Worktree {
       const [wanted, edited] = await Promise.all([blobIds(git, tree, paths), submodulesEditedIn(git, site)]);
       clearSubmodules(site, [...edited, ...paths.filter((path) => wanted[path] !== submodules[path])]);
       await draft.startFrom("piroom-placed", commit);
-      await draft.takeNewNames(included);
+      const asPlaced = !branch && !o.discard && !saved;
+      if (!asPlaced) await draft.takeNewNames(included);
       await place(git, site, draft, { base, tree });
       await include(git, site);
       return { saved };
