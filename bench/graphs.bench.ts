@@ -73,6 +73,7 @@ const seconds = (ms: number) => `${(ms / 1000).toFixed(1)} s`;
 
 export async function measure(): Promise<Row[]> {
   const graphs = Array.from({ length: GRAPHS }, (_, seed) => randomGraph(seed + 1));
+  graphs.sort((a, b) => withNoOverhead(b) - withNoOverhead(a));
   const limit = pLimit(ROOMS_AT_ONCE);
   const runs = await Promise.all(
     graphs.map(async (graph) => ({
