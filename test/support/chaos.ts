@@ -117,8 +117,9 @@ export async function chaosRun({ calm = undefined, seed = 0, each = 0 } = {}) {
     }
   }
 
-  /** Each write of the landing has that `chance` to end the room, the landing client or both. */
-  async function land(chance) {
+  /** Kills the room, the landing client or both, after that many of this landing's writes. */
+  async function land(moment = Number.POSITIVE_INFINITY) {
+    const before = writes.landing;
     const client = spawn(process.execPath, [PIROOM, "land", "cart"], { cwd: root, env });
     const victims = [["room"], ["client", "room"], ["room"], ["client", "room"], ["client"]][Math.floor(random() * 5)];
     let timer: NodeJS.Timeout | undefined;
@@ -132,7 +133,7 @@ export async function chaosRun({ calm = undefined, seed = 0, each = 0 } = {}) {
     const watchers = [runDir, root, join(root, ".git"), join(root, ".git/objects")].map((dir) =>
       watch(dir, () => {
         writes.landing += 1;
-        if (random() < chance) timer ??= soon(strike);
+        if (writes.landing - before >= moment) timer ??= soon(strike);
       }),
     );
     const [said, [exit]] = await Promise.all([text(client.stderr), once(client, "exit")]);
@@ -147,9 +148,10 @@ export async function chaosRun({ calm = undefined, seed = 0, each = 0 } = {}) {
   try {
     while (!(await withRoom(build)));
     repo.commit({ "NEWS.md": "The base has moved.\n" });
-    for (let tries = 0; tries < each && !project.run().landed; tries++)
-      await withRoom(() => land(6 / calm.writes.landing));
-    await withRoom(() => land(0));
+    // Earliest first, and in its first part: a landing that has got through leaves nothing to cut short.
+    for (const moment of moments.landing.toSorted((a, b) => a - b))
+      if (!project.run().landed) await withRoom(() => land(moment * 0.6));
+    await withRoom(() => land());
 
     const files = (dir) => readdirSync(dir, { recursive: true });
     expect(EFFECTS.map((effect) => [effect, count(effect)])).toEqual(Object.entries(person.wanted));
