@@ -11,6 +11,8 @@ import { withRoom } from "./acting.ts";
 import { decisionText, readStatus, statusText } from "./status.ts";
 import { storedTask } from "./stored-task.ts";
 
+const NO_FEATURE = "No features yet. Start one with /flow-start <feature>.";
+
 /** The custom entries that say which feature this session works on, and which packets it was given. */
 const PROGRESS = "piroom-flow";
 interface Progress {
@@ -36,12 +38,14 @@ export async function flowRecord(pi: PlainPi, args: string, context: PiContext):
 
 export async function flowStatus(feature: string, context: PiContext): Promise<void> {
   const status = await readStatus(context.cwd, feature || undefined);
-  const text = status.runs.length > 0 ? statusText(status) : "No features yet. Start one with /flow-start <feature>.";
+  const text = status.runs.length > 0 ? statusText(status) : NO_FEATURE;
   tell(context, [...status.problems, text].join("\n"));
 }
 
 export async function flowNext(pi: PlainPi, named: string, context: PiContext): Promise<void> {
   const past = progressOf(context);
+  const { runs, problems } = await readStatus(context.cwd);
+  if (runs.length + problems.length === 0) throw new Refusal(NO_FEATURE);
   const { run } = storedTask(context.cwd, named || past.at(-1)?.feature);
   const { id: feature, stage } = run;
   const waiting = run.decisions.filter(({ task }) => task === feature);
@@ -73,7 +77,8 @@ export async function flowNext(pi: PlainPi, named: string, context: PiContext): 
 async function change(pi: PlainPi, context: PiContext, command: Extract<Command, { type: "new" | "record" }>) {
   const outcome = await withRoom(context.cwd, (link) => link.send(command));
   pi.appendEntry<Progress>(PROGRESS, { feature: "feature" in outcome ? outcome.feature : command.feature });
-  tell(context, `${outcome.message}\n/flow-next gives the model its next packet.`);
+  const warnings = "warnings" in outcome ? outcome.warnings : [];
+  tell(context, [outcome.message, ...warnings, "To go on, /flow-next gives the model its next packet."].join("\n"));
 }
 
 function progressOf({ sessionManager }: PiContext): Progress[] {

@@ -91,7 +91,9 @@ export async function newFeature(controller: Controller, command: Of<"new">, roo
     Object.assign(run, { request, outside });
   });
   await setGoing(driver);
-  const message = `Planning ${name}. Watch with \`piroom\`, or wait for it with \`piroom run ${name}\`.`;
+  const message = outside
+    ? `Started ${name}, to be planned in this Pi.`
+    : `Planning ${name}. Watch with \`piroom\`, or wait for it with \`piroom run ${name}\`.`;
   return { feature: name, message, warnings: driver.feature.run.warnings };
 }
 

@@ -112,7 +112,8 @@ describe.each(["older", "newer"])("the %s Pi, with the package installed", (line
     const next = async () => (await pi.prompt("/flow-next")) && sent.at(-1).last;
 
     expect(await pi.command("/flow-start")).toContain("/flow-start <feature>");
-    await pi.command("/flow-start cart A cart that holds lines");
+    expect(await pi.command("/flow-next")).toContain("/flow-start <feature>");
+    expect(await pi.command("/flow-start cart A cart that holds lines")).toMatch(/in this Pi.*Uncommitted changes/s);
     expect(await pi.command("/flow-status")).toMatch(/^cart +researching/);
     expect(sent).toEqual([]);
     expect(await next()).toMatch(/A cart that holds lines.*Stage: researching\s*$/s);
