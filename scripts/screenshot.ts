@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { planDemo, shellWithPiroom, when } from "../test/support/demo-by-keys.ts";
 import { terminalSvg } from "./terminal-svg.ts";
 
-const pty = shellWithPiroom("piroom demo", { cwd: tmpdir(), width: 132, height: 34 });
+const pty = shellWithPiroom("piroom demo", { cwd: tmpdir(), width: 144, height: 34 });
 const { terminal } = pty;
 try {
   await planDemo(pty);

@@ -1,5 +1,8 @@
 // Steering, reading and rebinding, by keys.
-import { describe, expect, test } from "vitest";
+import { mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { Keymap } from "../../components/bindings.ts";
 import { keysPage } from "../../scripts/keys-page.ts";
 import { showRoom } from "../support/screen.ts";
@@ -66,6 +69,34 @@ test("the mouse is off unless it is asked for", async () => {
   expect(screen.term.modes.mouseTrackingMode).toBe("vt200");
   await screen.press("\x1b[<0;60;4M", "x");
   expect(screen.room.sent).toEqual([{ type: "pause", task }]);
+});
+
+describe("another program gets the terminal", () => {
+  function scratch() {
+    const dir = mkdtempSync(join(tmpdir(), "piroom-keys-"));
+    onTestFinished(() => rmSync(dir, { recursive: true }));
+    return dir;
+  }
+
+  test("the editor, with the file's name as a plain argument; the room then reads the file again", async () => {
+    const file = join(scratch(), "03 $(exit 1) 'tax'.md");
+    const setup = { ...shopRoom(), answers: { ticket: { text: "", file } } };
+    const screen = await showRoom(setup, { env: { VISUAL: "printf edited >" } });
+    await screen.press("e");
+    await screen.shows("Done: reload.");
+    expect(readFileSync(file, "utf8")).toBe("edited");
+  });
+
+  test("Pi, in the task's worktree; the session is then handed back", async () => {
+    const cwd = scratch();
+    const screen = await showRoom();
+    screen.room.outcome = { argv: ["touch", "opened"], cwd };
+    await screen.press("k", "P");
+    await screen.shows("Hand discounts/02 back?");
+    await screen.press("y");
+    expect(readdirSync(cwd)).toEqual(["opened"]);
+    expect(screen.room.sent.map(({ type }) => type)).toEqual(["take-over", "hand-back"]);
+  });
 });
 
 describe("a session", () => {

@@ -3,6 +3,8 @@ import { spawn } from "node:child_process";
 import { EventEmitter, once } from "node:events";
 import { headlessTerminal } from "./terminal.ts";
 
+const LIMIT_MS = 60_000;
+
 export const clock = () => performance.timeOrigin + performance.now();
 
 export function onTerminal(command: string, { cwd, env, width = 80, height = 24 }) {
@@ -24,16 +26,26 @@ export function onTerminal(command: string, { cwd, env, width = 80, height = 24 
   });
 
   /** When the bytes arrived that made `test` true. */
-  function until(test: () => boolean, limitMs = 60_000): Promise<number> {
+  function until(test: () => boolean): Promise<number> {
     if (test()) return Promise.resolve(clock());
     return new Promise((resolve, reject) => {
-      const timer = setTimeout(() => reject(new Error(`The screen did not get there:\n${terminal.text()}`)), limitMs);
-      output.on("shown", function check(at) {
-        if (!test()) return;
+      const timer = setTimeout(giveUp, LIMIT_MS);
+      output.on("shown", check);
+      child.on("close", giveUp);
+      function stop() {
         output.off("shown", check);
+        child.off("close", giveUp);
         clearTimeout(timer);
+      }
+      function check(at: number) {
+        if (!test()) return;
+        stop();
         resolve(at);
-      });
+      }
+      function giveUp() {
+        stop();
+        reject(new Error(`The screen did not get there:\n${terminal.text()}`));
+      }
     });
   }
 
