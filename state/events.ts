@@ -25,6 +25,8 @@ export interface Payloads {
     ms: number;
     modelMs: number;
     queueMs: number;
+    /** The part of `ms` in which a tool waited for a person. */
+    personMs?: number;
     stop: string;
     tokens: Tokens;
     usd: number;
@@ -87,6 +89,9 @@ export type EventOf<Type extends keyof Payloads> = Extract<RoomEvent, { type: Ty
 export const INTERRUPTED = "interrupted";
 
 export const noTokens = (): Tokens => ({ input: 0, output: 0, cacheRead: 0, cacheWrite: 0 });
+
+/** A step's time. A person's answer may take all night, and says nothing of the model or its tools. */
+export const stepMs = ({ ms, personMs = 0 }: Payloads["step.end"]) => ms - personMs;
 
 export const CORE_EVENTS = [
   "task.start",

@@ -64,6 +64,7 @@ export async function run(target: string, options: RunOptions): Promise<number> 
 async function follow(link: Link, command: ReturnType<typeof commandFor>, cut: Promise<number>, { json }: RunOptions) {
   const tell = json ? printError : print;
   const now: { view?: RoomView; feature?: string; everyEvent?: boolean; early: RoomEvent[] } = { early: [] };
+  const warned = new Set<string>();
   let onRest = () => {};
   function catchUp(events: RoomEvent[]) {
     now.early.push(...events);
@@ -73,6 +74,10 @@ async function follow(link: Link, command: ReturnType<typeof commandFor>, cut: P
       if (json || now.everyEvent) printJson(event);
       else if (PROGRESS.has(event.type) || isHandOver(event))
         print(`${new Date(event.ts).toTimeString().slice(0, 8)}  ${event.task_id}  ${eventLine(event)}`);
+    }
+    for (const problem of now.view?.problems ?? []) {
+      if (!warned.has(problem)) printError(`warning: ${problem}`);
+      warned.add(problem);
     }
     if (!now.view?.busy.includes(now.feature)) onRest();
   }
@@ -98,9 +103,7 @@ async function follow(link: Link, command: ReturnType<typeof commandFor>, cut: P
   }
   const stored = now.view?.runs[feature];
   if (ending === "gone" || !stored || !now.view?.active.includes(feature)) {
-    printError(
-      [...(now.view?.problems ?? []), `The room stopped work on ${feature}. Nothing is lost: ${again}`].join("\n"),
-    );
+    printError(`The room stopped work on ${feature}. Nothing is lost: ${again}`);
     return 1;
   }
   if (stored.stage === "accepted") {
@@ -123,6 +126,7 @@ const PROGRESS = new Set<string>([
   "decision.raised",
   "error",
   "retry",
+  "context.warning",
   "drift.detected",
   "file.conflict",
 ]);

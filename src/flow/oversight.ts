@@ -1,7 +1,7 @@
 // Watches one session's events: counts what it uses, and acts when it drifts or runs out of budget.
 import { formatDuration, totalTokens } from "../../state/amounts.ts";
 import { addUsage, askForBudget, budgetReached } from "../../state/budget.ts";
-import type { Happening, RoomEvent } from "../../state/events.ts";
+import { type Happening, type RoomEvent, stepMs } from "../../state/events.ts";
 import { raise } from "../../state/move.ts";
 import type { Live } from "../../state/view.ts";
 import { Watchdog } from "../insight/watchdog.ts";
@@ -18,8 +18,9 @@ export function enforceBudget(task: Task): void {
 export class Oversight {
   private readonly watchdog = new Watchdog();
   private silence: NodeJS.Timeout | undefined;
-  /** `task.waitedMs` as the step began, less what the step has waited for its provider since. */
+  /** `task.waitedMs` as the step began. */
   private waitedBefore = 0;
+  private backedOffMs = 0;
 
   constructor(
     private readonly task: Task,
@@ -58,14 +59,22 @@ export class Oversight {
     this.silence?.refresh();
   }
 
+  /** Adds what the session cannot know to one of its events: how long its step waited for a person. */
+  complete(happening: Happening): Happening {
+    if (happening.type === "step.begin") [this.waitedBefore, this.backedOffMs] = [this.task.waitedMs, 0];
+    if (happening.type === "retry") this.backedOffMs += happening.payload.delayMs;
+    if (happening.type !== "step.end") return happening;
+    const { payload } = happening;
+    // Another role of the task may have been the one to ask.
+    const personMs = Math.min(this.task.waitedMs - this.waitedBefore, payload.ms - payload.modelMs - payload.queueMs);
+    return personMs > 0 ? { ...happening, payload: { ...payload, personMs } } : happening;
+  }
+
   private see(event: RoomEvent): void {
     const { task } = this;
-    if (event.type === "step.begin") this.waitedBefore = task.waitedMs;
-    if (event.type === "retry") this.waitedBefore -= event.payload.delayMs;
     if (event.type === "step.end" || event.type === "compaction") {
       const { tokens, usd = 0 } = event.payload;
-      const ms =
-        event.type === "step.end" ? event.payload.ms - event.payload.queueMs - (task.waitedMs - this.waitedBefore) : 0;
+      const ms = event.type === "step.end" ? stepMs(event.payload) - event.payload.queueMs - this.backedOffMs : 0;
       const used = {
         steps: Number(event.type === "step.end"),
         tokens: tokens ? totalTokens(tokens) : 0,

@@ -7,7 +7,7 @@ import { splitTask } from "../../state/task.ts";
 import type { Packet } from "../../state/view.ts";
 import type { PacketSource } from "../plans/packet-source.ts";
 import { reviewPacket, ticketPacket } from "../plans/packets.ts";
-import { readBlob } from "../store/event-blobs.ts";
+import { readBlob } from "../store/blobs.ts";
 import { readNote } from "../store/notes.ts";
 import type { Feature } from "./feature.ts";
 import { findModel } from "./trust.ts";

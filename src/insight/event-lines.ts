@@ -1,7 +1,7 @@
 // An event as one line for a person, safe to print in a terminal.
 import { formatCount, formatDuration, formatTokens, formatUsd, totalTokens } from "../../state/amounts.ts";
 import type { RoomEvent } from "../../state/events.ts";
-import { isRecord } from "../store/event-blobs.ts";
+import { isRecord } from "../store/event-abridging.ts";
 import { oneLine } from "../terminal/sanitize.ts";
 
 export function clip(text: string, length: number): string {

@@ -1,6 +1,6 @@
 // The running counts behind one task's, model's or feature's figures. Their size does not grow with the events.
 import { totalTokens } from "../../state/amounts.ts";
-import { type EventOf, INTERRUPTED, noTokens, type RoomEvent, type Tokens } from "../../state/events.ts";
+import { type EventOf, INTERRUPTED, noTokens, type RoomEvent, stepMs, type Tokens } from "../../state/events.ts";
 import type { Figures, TimeKind, ToolFigures } from "../../state/telemetry.ts";
 
 const SERIES_STEPS = 60;
@@ -93,7 +93,7 @@ export class Tally {
       conflictedFiles: conflicted.size,
       conflictRate: share(conflicted.size, changed.size + [...conflicted].filter((path) => !changed.has(path)).length),
       series: {
-        stepMs: recent.map((step) => step.ms),
+        stepMs: recent.map(stepMs),
         tokens: recent.map((step) => totalTokens(step.tokens)),
         context: recent.map((step) => step.context.tokens),
         usd: recent.map((step) => step.usd),
@@ -108,8 +108,9 @@ export class Tally {
     counts.queueMs += step.queueMs;
     counts.contextPeak = Math.max(counts.contextPeak, step.context.tokens);
     this.spend(step.tokens, step.usd);
-    const unit = step.ms < 1000 ? 1 : 10 ** (Math.floor(Math.log10(step.ms)) - 2);
-    const ms = Math.round(step.ms / unit) * unit;
+    const exact = stepMs(step);
+    const unit = exact < 1000 ? 1 : 10 ** (Math.floor(Math.log10(exact)) - 2);
+    const ms = Math.round(exact / unit) * unit;
     this.stepTimes.set(ms, (this.stepTimes.get(ms) ?? 0) + 1);
     if (this.recent.push(step) > SERIES_STEPS) this.recent.shift();
   }

@@ -2,9 +2,10 @@
 import type { RoomEvent } from "../../state/events.ts";
 import type { Observability } from "../../state/observability.ts";
 import { messageOf } from "../../state/refusal.ts";
-import { blobRef, isRecord, spill, writeBlob } from "./event-blobs.ts";
+import { Blobs, blobRef, evidenceRef } from "./blobs.ts";
+import { isRecord, spill } from "./event-abridging.ts";
 import { EventPairs } from "./event-pairs.ts";
-import { FileSink } from "./file-sink.ts";
+import { FileSink, rotationOf } from "./file-sink.ts";
 import type { Mask } from "./mask.ts";
 import { OtlpSink } from "./otlp-sink.ts";
 
@@ -25,6 +26,7 @@ export interface EventLogOptions {
 /** A run folder has one writer at a time: a new log takes what it finds open there to be left from a crash. */
 export class EventLog {
   private readonly file: FileSink;
+  private readonly blobs: Blobs;
   private readonly pairs: EventPairs;
   private readonly otlp = new Map<string, OtlpSink>();
   private readonly sampleCredit = new Map<string, number>();
@@ -33,6 +35,11 @@ export class EventLog {
 
   constructor(private readonly options: EventLogOptions) {
     this.file = new FileSink(options.dir, options.settings, (error) => this.diskFailed(error));
+    const blobLimit = () => {
+      const { fileBytes, keep } = rotationOf(options.settings());
+      return fileBytes * keep;
+    };
+    this.blobs = new Blobs(options.dir, blobLimit, (error) => this.diskFailed(error));
     this.pairs = new EventPairs(options.dir);
   }
 
@@ -52,9 +59,9 @@ export class EventLog {
     return stored;
   }
 
-  /** Stores masked text, and gives the reference that `readBlob` takes. */
+  /** Stores a gate's output, masked, and gives the reference that `readBlob` takes. */
   blob(text: string): string {
-    return this.keep(this.options.mask.text(text));
+    return this.keep(this.options.mask.text(text), evidenceRef);
   }
 
   /** Ends the steps and tool calls that a crash left open. The first `write` does so too. */
@@ -63,7 +70,7 @@ export class EventLog {
   }
 
   async close(): Promise<void> {
-    const sinks = [this.file, ...this.otlp.values()];
+    const sinks = [this.file, this.blobs, ...this.otlp.values()];
     this.otlp.clear();
     await Promise.all(sinks.map((sink) => sink.close()));
   }
@@ -97,9 +104,9 @@ export class EventLog {
     return kept;
   }
 
-  private keep(text: string): string {
-    const ref = blobRef(text);
-    this.onDisk(() => writeBlob(this.options.dir, ref, text));
+  private keep(text: string, refOf = blobRef): string {
+    const ref = refOf(text);
+    this.onDisk(() => this.blobs.write(ref, text));
     return ref;
   }
 

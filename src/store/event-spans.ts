@@ -3,7 +3,7 @@
 import type { EventOf, RoomEvent } from "../../state/events.ts";
 import type { TaskId } from "../../state/run.ts";
 import { digest } from "./digest.ts";
-import { isRecord } from "./event-blobs.ts";
+import { isRecord } from "./event-abridging.ts";
 
 /** What goes before and after spans, joined by commas, to make one export request. */
 export const OTLP_OPENING =

@@ -11,6 +11,11 @@ import { makeSubfolder } from "./subfolder.ts";
 export const LONGEST_LINE = 256 * 1024;
 const BACKLOG_LIMIT = 4 * 1024 * 1024;
 
+export function rotationOf({ sinks }: Observability) {
+  const { max_size_mb = 256, keep = 10 } = sinks.find((sink) => sink.type === "file") ?? {};
+  return { fileBytes: Math.ceil(max_size_mb * 1024 * 1024), keep };
+}
+
 export class FileSink {
   /** Of the newest file. Unknown at first and after a failure: then its end may be torn. */
   private size: number | undefined;
@@ -77,10 +82,9 @@ export class FileSink {
    * lose; those appended meanwhile land in order, before the rename or after it.
    */
   private rotateIfFull(size: number): void {
-    const { max_size_mb = 256, keep = 10 } = this.settings().sinks.find((sink) => sink.type === "file") ?? {};
-    const limit = Math.ceil(max_size_mb * 1024 * 1024);
-    if (size < limit || this.rotation) return;
-    const stream = createStream(LOG_FILE, { path: this.dir, size: `${limit}B`, rotate: keep, mode: 0o600 });
+    const { fileBytes, keep } = rotationOf(this.settings());
+    if (size < fileBytes || this.rotation) return;
+    const stream = createStream(LOG_FILE, { path: this.dir, size: `${fileBytes}B`, rotate: keep, mode: 0o600 });
     this.rotation = finished(stream.end())
       .catch(this.onFailure)
       .finally(() => {

@@ -54,6 +54,9 @@ export function isPlainFolder(dir: string): boolean {
 }
 
 const PASSWORD_IN_URL = /:\/\/[^/@\s]*:([^/@\s]+)@/;
+/** The mask passes over anything shorter. */
+const SHORTEST_SECRET = 6;
+const SWITCH = /^(true|false|yes|no|on|off|[01])$/i;
 const RANDOM_RUN = /(?=\w*\d)(?=\w*[a-z])\w{16}/i;
 
 /** The values in the `.env` files among `paths` that are named, or look, like credentials. */
@@ -65,7 +68,10 @@ export function secretsIn(dirs: string[], paths: string[]): string[] {
     .flatMap(([name, value = ""]) => {
       const password = PASSWORD_IN_URL.exec(value)?.[1];
       if (password) return [value, password];
-      return value && (looksSecret(name) || RANDOM_RUN.test(value)) ? [value] : [];
+      if (!value || !(looksSecret(name) || RANDOM_RUN.test(value))) return [];
+      // Alone, so short a value is ordinary text. Beside its name, as `cat .env` and `env` print it, it is not.
+      const named = ["", '"', "'"].map((quote) => `${name}=${quote}${value}`);
+      return value.length < SHORTEST_SECRET && !SWITCH.test(value) ? named : [value];
     });
   return [...new Set(values)];
 }

@@ -1,8 +1,17 @@
 import { spawnSync } from "node:child_process";
-import { appendFileSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync } from "node:fs";
+import {
+  appendFileSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  statSync,
+  utimesSync,
+} from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { readBlob } from "../../src/store/event-blobs.ts";
+import { readBlob } from "../../src/store/blobs.ts";
 import { pairKey } from "../../src/store/event-pairs.ts";
 import { openLog, START, storedEvents, story } from "../support/event-story.ts";
 import { scratchFolder } from "../support/repository.ts";
@@ -70,6 +79,21 @@ test("rotation keeps the newest files, in order, and for their owner alone", asy
   ]);
   expect([dir, ...filesOf(dir)].filter((path) => statSync(path).mode & 0o077)).toEqual([]);
   expect(problems).toEqual([]);
+});
+
+test("blobs take no more room than the rotated files may, and a gate's output outlasts them", async () => {
+  const dir = scratchFolder();
+  const { log } = openLog(dir, { sinks: [{ type: "file", max_size_mb: 0.01, keep: 2 }] });
+  const evidence = log.blob("A gate's output.");
+  const refs = [];
+  for (let count = 10; count < 30; count++) {
+    refs.push(log.write(warning(String(count).repeat(2000))).blobs.message);
+    await log.close();
+    // Two writes within a tick of the file system's clock would be of one age.
+    utimesSync(join(dir, refs.at(-1)), count, count);
+  }
+  expect(refs.filter((ref) => readBlob(dir, ref))).toEqual(refs.slice(-4));
+  expect(readBlob(dir, evidence)).toBe("A gate's output.");
 });
 
 test("events written and read during a rotation keep their order", async () => {

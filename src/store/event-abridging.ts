@@ -1,32 +1,10 @@
-// Keeps what is too large for a line of the log in blobs/, named by its content.
-import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
-import { digest } from "./digest.ts";
-import { makeSubfolder } from "./subfolder.ts";
+// Decides what is too large for a line of the log, and abridges it there.
 
 const TEXT_LIMIT = 2000;
 const FIELD_LIMIT = 16_000;
 /** What stays in the line of each end of a long text, and of a whole field. */
 const KEPT_END = 200;
 const KEPT_FIELD = 8000;
-
-export const blobRef = (text: string) => `blobs/${digest(text)}.txt`;
-
-export function writeBlob(dir: string, ref: string, text: string): void {
-  const path = join(dir, ref);
-  if (existsSync(path)) return;
-  makeSubfolder(join(dir, "blobs"));
-  // A blob that exists is never written again, so it must never exist in part.
-  const partial = join(dir, "blobs", "partial");
-  writeFileSync(partial, text, { mode: 0o600 });
-  renameSync(partial, path);
-}
-
-/** Undefined when there is no such blob, as when the disk was full. */
-export function readBlob(dir: string, ref: string): string | undefined {
-  const path = join(dir, ref);
-  return /^blobs\/\w+\.txt$/.test(ref) && existsSync(path) ? readFileSync(path, "utf8") : undefined;
-}
 
 export const isRecord = (value: unknown): value is Record<string, unknown> =>
   typeof value === "object" && value !== null && !Array.isArray(value);
