@@ -1,13 +1,16 @@
 // The event log at a million events: exporting it, opening it, and what writing to it adds to a step.
-import { execFileSync, spawn } from "node:child_process";
+import { spawn } from "node:child_process";
 import { appendFileSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
-import { buildSync } from "esbuild";
 import { Metrics } from "../src/insight/metrics.ts";
 import { Watchdog } from "../src/insight/watchdog.ts";
+import { connect } from "../src/room/client.ts";
+import { socketFolder } from "../src/room/socket.ts";
 import { openLog, START, storedRun, story } from "../test/support/event-story.ts";
+import { makeRepository } from "../test/support/repository.ts";
+import { PIROOM } from "./rig.ts";
 import { median, percentile, type Row } from "./row.ts";
 
 const EVENTS_A_STEP = 5;
@@ -22,13 +25,6 @@ const PLAIN_SCRIPT = `
     }
   })();`;
 
-const COMMANDS = `
-  import { report } from "../src/cli/report.ts";
-  import { exportTrace } from "../src/cli/trace.ts";
-  const [dir, format] = process.argv.slice(2);
-  if (format === "report") report(dir, "cart", {});
-  else exportTrace(dir, { task: "cart/01", format, fromCheckpoint: 0, toEnd: true });`;
-
 const SAY_PEAK = `process.on("exit", () => console.error(process.resourceUsage().maxRSS));`;
 
 function steps(count: number, from = START) {
@@ -42,16 +38,16 @@ function steps(count: number, from = START) {
   return told.events;
 }
 
-function repositoryWith(root: string, events: number) {
+function repositoryWith(dir: string, events: number) {
+  const { root, env } = makeRepository(undefined, { dir });
   const folder = join(root, ".git/piroom/runs/cart");
-  execFileSync("git", ["init", "-q", root]);
   mkdirSync(folder, { recursive: true });
   writeFileSync(join(folder, "run.json"), JSON.stringify(storedRun()));
   for (let written = 0; written < events; written += 1000) {
     const lines = steps(1000 / EVENTS_A_STEP, START + written * 220).map((event) => `${JSON.stringify(event)}\n`);
     appendFileSync(join(folder, "events.jsonl"), lines.join(""));
   }
-  return { root, folder };
+  return { root, env, folder };
 }
 
 /** A whole process, its output read through a pipe. */
@@ -68,14 +64,39 @@ async function run(...args: string[]) {
   return { seconds: (performance.now() - start) / 1000, mb };
 }
 
-async function openingMs(folder: string) {
+function openingMs(folder: string) {
   const times = [];
   for (let round = 0; round < 9; round++) {
     const start = performance.now();
-    await openLog(folder).log.closeOpen();
+    openLog(folder).log.closeOpen();
     times.push(performance.now() - start);
   }
   return median(times);
+}
+
+/** From no room to the first view that a screen gets. */
+async function roomMs({ root, env }: ReturnType<typeof repositoryWith>) {
+  const times = [];
+  for (let round = 0; round < 5; round++) {
+    const start = performance.now();
+    const link = await connect(root, { env });
+    await link.follow({ entries: true }, () => {});
+    times.push(performance.now() - start);
+    await link.stop();
+  }
+  rmSync(socketFolder(join(root, ".git")), { recursive: true });
+  return median(times);
+}
+
+function noSlower(measure: string, long: number, short: number): Row {
+  return {
+    measure,
+    piroom: `${long.toFixed(1)} ms`,
+    baseline: `${short.toFixed(1)} ms (5,000 events)`,
+    ratio: `${(short / long).toFixed(1)}x`,
+    target: "no slower",
+    met: long < short * 1.5,
+  };
 }
 
 function stepCost(folder: string): Row {
@@ -100,13 +121,16 @@ export async function measure(): Promise<Row[]> {
   const dir = mkdtempSync(join(tmpdir(), "piroom-bench-"));
   try {
     const [small, large] = [repositoryWith(join(dir, "small"), 250_000), repositoryWith(join(dir, "large"), 1_000_000)];
-    const outfile = join(dir, "commands.cjs");
-    const stdin = { contents: COMMANDS + SAY_PEAK, resolveDir: import.meta.dirname };
-    buildSync({ stdin, outfile, bundle: true, platform: "node", logLevel: "error" });
+    const sayPeak = join(dir, "peak.cjs");
+    writeFileSync(sayPeak, SAY_PEAK);
+    const piroom = (root: string, format: string) => {
+      const whole = ["trace", "export", "--task", "cart/01", "--from-checkpoint", "0", "--to-end", "--format", format];
+      return run("-r", sayPeak, PIROOM, "-C", root, ...(format === "report" ? ["report"] : whole));
+    };
     const plain = await run("-e", PLAIN_SCRIPT + SAY_PEAK, join(large.folder, "events.jsonl"));
     const rows: Row[] = [];
     for (const format of ["jsonl", "timeline", "otlp", "trajectory", "report"]) {
-      const [quarter, whole] = [await run(outfile, small.root, format), await run(outfile, large.root, format)];
+      const [quarter, whole] = [await piroom(small.root, format), await piroom(large.root, format)];
       const against = {
         baseline: `${plain.seconds.toFixed(1)} s (a readline script)`,
         ratio: `${(plain.seconds / whole.seconds).toFixed(1)}x`,
@@ -120,16 +144,12 @@ export async function measure(): Promise<Row[]> {
       });
     }
     const few = repositoryWith(join(dir, "few"), 5000);
-    const [short, long] = [await openingMs(few.folder), await openingMs(large.folder)];
-    rows.push({
-      measure: "open a log of a million events after a crash",
-      piroom: `${long.toFixed(1)} ms`,
-      baseline: `${short.toFixed(1)} ms (5,000 events)`,
-      ratio: `${(short / long).toFixed(1)}x`,
-      target: "no slower",
-      met: long < short * 1.5,
-    });
-    return [...rows, stepCost(few.folder)];
+    return [
+      ...rows,
+      noSlower("open the room, with a million events", await roomMs(large), await roomMs(few)),
+      noSlower("open a log of a million events after a crash", openingMs(large.folder), openingMs(few.folder)),
+      stepCost(few.folder),
+    ];
   } finally {
     rmSync(dir, { recursive: true, force: true });
   }

@@ -62,8 +62,8 @@ export async function run(target: string, options: RunOptions): Promise<number> 
 }
 
 async function follow(link: Link, command: ReturnType<typeof commandFor>, cut: Promise<number>, { json }: RunOptions) {
-  const tell = json ? printError : print;
   const now: { view?: RoomView; feature?: string; everyEvent?: boolean; early: RoomEvent[] } = { early: [] };
+  const tell = (text: string) => (json || now.everyEvent ? printError(text) : print(text));
   const warned = new Set<string>();
   let onRest = () => {};
   function catchUp(events: RoomEvent[]) {

@@ -33,6 +33,7 @@ const NEED_NO_SETTINGS = new Set<Command["type"]>(["pause", "drop", "rate", "lan
 
 export async function perform(controller: Controller, command: Performed, client: { root: string; env: Env }) {
   if (!NEED_NO_SETTINGS.has(command.type)) controller.services.refresh(client.env);
+  await controller.services.learnSecrets();
   const outcome = await HANDLERS[command.type](controller, command as never, client.root);
   return typeof outcome === "string" ? { message: outcome } : outcome;
 }

@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import { EventEmitter } from "node:events";
 import type { Happening, RoomEvent } from "../../state/events.ts";
 import type { Evidence, Judgement } from "../../state/evidence.ts";
-import { type Move, warn } from "../../state/move.ts";
+import { type Move, warn, workOf } from "../../state/move.ts";
 import type { Run, TaskId } from "../../state/run.ts";
 import { applyMove } from "../../state/settle.ts";
 import type { Entry, EntryChange } from "../../state/transcript.ts";
@@ -56,6 +56,13 @@ export class Feature extends EventEmitter<Signals> {
       settings: () => this.services.settings.observability,
       mask: this.services.mask,
       onProblem: (message) => this.services.report(`log of ${this.id}`, message),
+      // It counts towards the budget, and the next step must not take its number.
+      onInterrupted: (task, step) => {
+        this.update(({ run }) => {
+          const { usage } = workOf(run, task);
+          usage.steps = Math.max(usage.steps, step);
+        }).catch(() => {});
+      },
     });
     return this.eventLog;
   }

@@ -38,6 +38,7 @@ export class Services {
   readonly checks: Checks;
   /** The one of whoever started the room: its sessions and its lock files are bound to it. */
   private readonly agentDir: string;
+  private secretsLearnt: Promise<void> | undefined;
 
   constructor(
     readonly repo: Repository,
@@ -69,6 +70,17 @@ export class Services {
       this.report("settings", messageOf(error));
       throw error;
     }
+  }
+
+  /** A command can log a person's words before any task has opened its worktree or its session, which add their own. */
+  learnSecrets(): Promise<void> {
+    const learn = async () => {
+      this.mask.add(this.agents.secrets());
+      this.mask.add(await this.repo.secrets());
+    };
+    // What cannot be read here fails the task that needs it, with its cause.
+    this.secretsLearnt ??= learn().catch(() => {});
+    return this.secretsLearnt;
   }
 
   report(source: string, problem: string | undefined): void {

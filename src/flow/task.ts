@@ -40,6 +40,7 @@ export class Task {
   ) {
     this.services = feature.services;
     this.journal = new Journal(feature.dir, id);
+    feature.events.closeOpen();
     feature.steps.set(id, this.work.usage.steps);
   }
 

@@ -2,6 +2,7 @@
 import type { RoomEvent } from "../../state/events.ts";
 import type { Observability } from "../../state/observability.ts";
 import { messageOf } from "../../state/refusal.ts";
+import type { TaskId } from "../../state/run.ts";
 import { Blobs, blobRef, evidenceRef } from "./blobs.ts";
 import { isRecord, spill } from "./event-abridging.ts";
 import { EventPairs } from "./event-pairs.ts";
@@ -21,6 +22,8 @@ export interface EventLogOptions {
   mask: Mask;
   /** A sink has failed. Each distinct problem is told once, and nothing is thrown. */
   onProblem(message: string): void;
+  /** The log has ended a step that a crash left open. */
+  onInterrupted?(task: TaskId, step: number): void;
 }
 
 /** A run folder has one writer at a time: a new log takes what it finds open there to be left from a crash. */
@@ -45,7 +48,7 @@ export class EventLog {
 
   /** Gives the event as stored. */
   write(event: RoomEvent): RoomEvent {
-    this.recover();
+    this.closeOpen();
     const { ts, task_id, step, type } = event;
     const kept = event.type !== "debug" || this.sample(event.payload.name);
     // Masked before it is abridged: a cut through a secret would leave a part that no longer matches.
@@ -65,22 +68,21 @@ export class EventLog {
   }
 
   /** Ends the steps and tool calls that a crash left open. The first `write` does so too. */
-  async closeOpen(): Promise<void> {
-    this.recover();
+  closeOpen(): void {
+    if (this.recovered) return;
+    this.recovered = true;
+    this.onDisk(() => {
+      for (const end of this.pairs.missingEnds()) {
+        this.write(end);
+        if (end.type === "step.end") this.options.onInterrupted?.(end.task_id, end.step);
+      }
+    });
   }
 
   async close(): Promise<void> {
     const sinks = [this.file, this.blobs, ...this.otlp.values()];
     this.otlp.clear();
     await Promise.all(sinks.map((sink) => sink.close()));
-  }
-
-  private recover(): void {
-    if (this.recovered) return;
-    this.recovered = true;
-    this.onDisk(() => {
-      for (const end of this.pairs.missingEnds()) this.write(end);
-    });
   }
 
   private maskedPayload(event: RoomEvent): unknown {

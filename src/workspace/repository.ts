@@ -3,6 +3,7 @@ import { dirname, join } from "node:path";
 import { Refusal } from "../../state/refusal.ts";
 import type { FileChange } from "../../state/run.ts";
 import { fields, Git } from "./git.ts";
+import { listIncluded, secretsIn } from "./included-files.ts";
 import { locate } from "./locate.ts";
 import type { Env } from "./places.ts";
 import * as refs from "./refs.ts";
@@ -69,6 +70,11 @@ export class Repository {
   async uncommitted(): Promise<string[]> {
     const args = ["status", "--porcelain", "-z", "--no-renames", "-unormal"];
     return fields(await this.git.run(args, { asUser: true })).map((line) => line.slice(3));
+  }
+
+  /** The credentials in the `.env` files that worktrees get a copy of. */
+  async secrets(): Promise<string[]> {
+    return secretsIn([this.root], await listIncluded(this.git));
   }
 
   /** Makes the ignored `.pi/workflow/runs` link, or mends it. */

@@ -31,7 +31,7 @@ const within = (dir) => readdirSync(dir, { recursive: true }).map((name) => join
 test("a run's report has what the server reported, with retries, reviews and a compaction", async () => {
   const limited = [{ status: 429, headers: { "retry-after": "0" } }];
   let reviews = 0;
-  const large = { prompt: 120_000, completion: 7, cached: 100_000 };
+  const large = [{ prompt: 120_000, completion: 7, cached: 100_000 }];
   const { run, json, piroom, server, events } = await project({
     model: { cost },
     tickets: [
@@ -40,12 +40,15 @@ test("a run's report has what the server reported, with retries, reviews and a c
         () => limited.pop() ?? calls("read", { path: "missing.md" }),
         runs("mkdir -p src; seq 2000 > src/numbers.txt"),
         writes(work("01")),
+        says("Done."),
+        writes({ "src/01.txt": "part 01, named better\n" }),
       ),
-      ticket("02", { ...writes(work("02")), usage: large }),
+      ticket("02", ({ tools }) => (tools.length > 0 ? { ...writes(work("02")), usage: large.pop() } : says("Notes."))),
     ],
     reviewer: (task) => (task === "cart/01" && reviews++ === 0 ? objects("Name it better.") : undefined),
   });
-  expect((await run("--auto-accept")).exitCode).toBe(0);
+  const ran = await run("--auto-accept");
+  expect(ran.exitCode, ran.stdout).toBe(0);
 
   const sum = (of) => server.requests.reduce((total, { usage }) => total + (usage ? of(usage) : 0), 0);
   const [cacheRead, output] = [sum((usage) => usage.cached ?? 0), sum((usage) => usage.completion)];
@@ -69,13 +72,6 @@ test("a run's report has what the server reported, with retries, reviews and a c
   const { stdout } = await piroom("report", "--failures");
   for (const cause of ["read tool failed", "review gate failed", "request retried: 429"])
     expect(stdout).toContain(cause);
-  if (process.env.SHOW)
-    console.log(
-      stdout,
-      (await piroom("report")).stdout,
-      (await piroom("trace", "export", "--task", "cart/01")).stdout,
-      (await piroom("report", "--markdown")).stdout,
-    );
 });
 
 test("each call and step has one end, across rotation, a killed room and a resume", async () => {
@@ -123,6 +119,7 @@ test("no secret reaches a log, a blob, an export, a notification or a pull reque
   });
   repo.write({ ".env": "SHOP_TOKEN=correct-horse-battery\nPASSWORD=x7q\n" });
   const printed = [(await run("--auto-accept", "--json")).stdout];
+  await piroom("stop");
   await piroom("answer", (await json("inbox"))[0].id, `Yes, ${leak}`);
   expect((await piroom("run", "cart", "--auto-accept")).exitCode).toBe(0);
   // A new room has entered no worktree.
@@ -141,21 +138,22 @@ test("no secret reaches a log, a blob, an export, a notification or a pull reque
     request: JSON.stringify(request) + repo.git("log", "piroom/cart/integration"),
   };
   for (const [name, text] of Object.entries(texts)) {
-    expect([name, secrets.filter((secret) => text.includes(secret))]).toEqual([name, []]);
-    expect(text).toContain("[masked]");
+    const leaks = text.split("\n").filter((line) => secrets.some((secret) => line.includes(secret)));
+    expect.soft(leaks, name).toEqual([]);
+    expect(text, name).toContain("[masked]");
   }
   expect([runDir, ...within(runDir)].filter((path) => statSync(path).mode & 0o077)).toEqual([]);
 });
 
 test("the stdout sink prints an extension's events too, and a receiver that is down stops nothing", async () => {
-  const { run, repo, server } = await project({ tickets: [ticket("01")] });
+  // Spans are sent each second.
+  const { run, repo, server } = await project({ tickets: [ticket("01", { ...writes(work("01")), delayMs: 2000 })] });
   const sinks = ["stdout", { type: "otlp", endpoint: `${server.url}/nowhere` }];
   repo.commit({ ".pi/piroom.yaml": JSON.stringify({ verify: "sh check.sh", observability: { sinks } }) });
   writeFiles(repo.env.PI_CODING_AGENT_DIR, {
     "extensions/lint.js": `export default (pi) => pi.on("turn_end", () => pi.events.emit("piroom:event", { type: "lint.done" }));`,
   });
   const { exitCode, stdout, stderr } = await run("--auto-accept");
-  if (process.env.SHOW) console.log(stderr, stdout.slice(-300));
   expect(exitCode).toBe(0);
   expect(lines(stdout).map(({ type }) => type)).toEqual(expect.arrayContaining(["step.end", "custom.lint.done"]));
   expect(stderr).toMatch(/warning: .*nowhere/);

@@ -121,7 +121,7 @@ test("after a crash every call and step has one end, though it began far back an
   }
   expect(readdirSync(dir)).toContain("events.jsonl.3");
 
-  await openLog(dir, settings).log.closeOpen();
+  openLog(dir, settings).log.closeOpen();
   const third = openLog(dir, settings);
   third.writeAll(waiting.events);
   await third.log.close();
