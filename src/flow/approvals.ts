@@ -6,9 +6,9 @@ import { adoptTickets, askApproval } from "../../state/feature-moves.ts";
 import { hopFeature, type Move, withdraw } from "../../state/move.ts";
 import { Refusal } from "../../state/refusal.ts";
 import type { Run } from "../../state/run.ts";
-import { writePrivate } from "../plans/private-file.ts";
 import { readStoredPlan, type StoredPlan, specText, ticketText } from "../plans/run-folder.ts";
 import { digest } from "../store/digest.ts";
+import { writePrivate } from "../store/private-file.ts";
 import type { Feature } from "./feature.ts";
 
 const BROKEN = "unreadable";

@@ -1,11 +1,13 @@
 // A person's answers. They are kept apart from evidence.md, which a model may rewrite, and shown at its end.
+
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { Refusal } from "../../state/refusal.ts";
+import { writePrivate } from "../store/private-file.ts";
 import { readText } from "../store/text-file.ts";
+import { inTurn } from "../workspace/in-turn.ts";
 import { cited, EVIDENCE_FILE, type ParsedEvidence, parseEvidence } from "./evidence.ts";
 import { LIMITS } from "./limits.ts";
-import { inTurn, writePrivate } from "./private-file.ts";
 
 const ANSWERS_FILE = "answers.json";
 const START = "<!-- piroom:answers (rewritten by piroom) -->";

@@ -1,4 +1,5 @@
 // The run folder's copy of a spec and its tickets: the one that counts.
+
 import { existsSync, statSync } from "node:fs";
 import { mkdir, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
@@ -6,14 +7,15 @@ import pLimit from "p-limit";
 import { Refusal } from "../../state/refusal.ts";
 import type { Ticket, TicketFields } from "../../state/run.ts";
 import { digest } from "../store/digest.ts";
+import { writePrivate } from "../store/private-file.ts";
 import { readText } from "../store/text-file.ts";
+import { inTurn } from "../workspace/in-turn.ts";
 import type { Draft } from "./draft.ts";
 import { ownedPath } from "./field-values.ts";
 import { isTicketName, listFolder } from "./file-names.ts";
 import { NOT_A_FIELD } from "./labels.ts";
 import { LIMITS, refuseTooMany } from "./limits.ts";
 import { link } from "./link.ts";
-import { inTurn, writePrivate } from "./private-file.ts";
 import { readTicketFile } from "./ticket-file.ts";
 import { ticketFileName, ticketForm, withEvidence, withOwnership, withoutEvidence } from "./ticket-form.ts";
 

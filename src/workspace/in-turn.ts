@@ -1,4 +1,4 @@
-// Keeps work on one thing, such as a worktree or a ref, from overlapping.
+// Keeps work on one thing, such as a worktree, a ref or a run folder, from overlapping.
 const lastByKey = new Map<string, Promise<unknown>>();
 
 /** Runs `job` once every earlier job with this key has ended. */

@@ -16,14 +16,3 @@ export async function writePrivate(path: string, text: string): Promise<void> {
   }
   await rename(partial, path);
 }
-
-const busy = new Map<string, Promise<unknown>>();
-
-/** Runs the changes to one file or folder one after another, so that none undoes another. */
-export function inTurn<T>(path: string, change: () => Promise<T>): Promise<T> {
-  const mine = (busy.get(path) ?? Promise.resolve()).then(change, change);
-  busy.set(path, mine);
-  return mine.finally(() => {
-    if (busy.get(path) === mine) busy.delete(path);
-  });
-}
