@@ -1,5 +1,7 @@
 // What a git command would change.
+
 import { existsSync } from "node:fs";
+import { wordSet } from "../../state/text.ts";
 import { pathFrom, type ShellCommand } from "../workspace/shell-commands.ts";
 
 export interface GitEffect {
@@ -12,14 +14,12 @@ export interface GitEffect {
   paths: string[];
 }
 
-const words = (text: string) => new Set(text.split(/\s+/));
-
-const READS = words(`status diff log show blame annotate grep ls-files ls-tree ls-remote cat-file rev-parse rev-list
+const READS = wordSet(`status diff log show blame annotate grep ls-files ls-tree ls-remote cat-file rev-parse rev-list
   describe shortlog show-ref show-branch for-each-ref merge-base name-rev diff-tree diff-files diff-index check-ignore
   check-attr count-objects whatchanged range-diff cherry fsck var help version verify-commit verify-tag archive`);
-const COMMITS = words("commit merge rebase am pull cherry-pick revert filter-branch filter-repo fast-import subtree");
-const REFS = words("switch fetch update-ref gc prune repack pack-refs replace maintenance");
-const VALUED = words("-C -c --git-dir --work-tree --namespace --config-env");
+const COMMITS = wordSet("commit merge rebase am pull cherry-pick revert filter-branch filter-repo fast-import subtree");
+const REFS = wordSet("switch fetch update-ref gc prune repack pack-refs replace maintenance");
+const VALUED = wordSet("-C -c --git-dir --work-tree --namespace --config-env");
 
 /** Subcommands with verbs of their own: those that only read (with "" for none given), and what the rest change. */
 const VERBS: Record<string, [reads: string[], rest: GitEffect["changes"]]> = {

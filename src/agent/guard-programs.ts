@@ -1,6 +1,8 @@
 // What everyday programs do with their arguments: which only read, which write or delete files, and which publish.
+
 import { statSync } from "node:fs";
 import { basename } from "node:path";
+import { wordSet } from "../../state/text.ts";
 import { findRoots, pathFrom, type ShellCommand } from "../workspace/shell-commands.ts";
 import { UNKNOWN } from "../workspace/shell-words.ts";
 import { purposeOf, scriptFileOf, scriptNamesOf, tasksOf } from "../workspace/stacks-commands.ts";
@@ -11,9 +13,7 @@ export interface Touch {
   how: "write" | "replace" | "delete";
 }
 
-const words = (text: string) => new Set(text.split(/\s+/));
-
-const READERS = words(`ls cat bat head tail less more wc grep egrep fgrep rg ag fd find tree stat file du df pwd echo
+const READERS = wordSet(`ls cat bat head tail less more wc grep egrep fgrep rg ag fd find tree stat file du df pwd echo
   printf true false : test [ which whereis type command whoami id uname hostname date printenv env basename dirname
   realpath readlink diff cmp comm cut tr sort uniq nl tac rev paste join column fold jq yq sed awk gawk xxd od hexdump
   strings md5sum sha1sum sha256sum shasum cksum base64 seq sleep ps pgrep lsof nproc cd pushd popd export set unset
@@ -149,19 +149,19 @@ export function isUnderstood({ program, args }: ShellCommand): boolean {
 
 /** By program: what its tasks look like, joined by spaces, when it sends work out into the world. */
 const PUBLISHERS: [programs: Set<string>, tasks: RegExp][] = [
-  [words("npm pnpm yarn bun deno jsr lerna changeset"), /^(npm )?(publish|unpublish|deprecate|dist-tag (add|rm))\b/],
-  [words("cargo poetry uv pdm hatch flit vsce ovsx"), /^(publish|yank)\b/],
-  [words("mvn mvnw mvnd"), /(^| )(deploy|deploy:\S+|release:(prepare|perform)|jib:build)( |$)/],
-  [words("gradle gradlew"), /(^| |:)(publish(?!\w*MavenLocal)\w*|uploadArchives|jib)( |$)/],
-  [words("twine gem docker podman helm dotnet"), /^((image|compose|nuget) )?(upload|push)\b/],
-  [words("helm"), /^(install|upgrade|uninstall|rollback)\b/],
+  [wordSet("npm pnpm yarn bun deno jsr lerna changeset"), /^(npm )?(publish|unpublish|deprecate|dist-tag (add|rm))\b/],
+  [wordSet("cargo poetry uv pdm hatch flit vsce ovsx"), /^(publish|yank)\b/],
+  [wordSet("mvn mvnw mvnd"), /(^| )(deploy|deploy:\S+|release:(prepare|perform)|jib:build)( |$)/],
+  [wordSet("gradle gradlew"), /(^| |:)(publish(?!\w*MavenLocal)\w*|uploadArchives|jib)( |$)/],
+  [wordSet("twine gem docker podman helm dotnet"), /^((image|compose|nuget) )?(upload|push)\b/],
+  [wordSet("helm"), /^(install|upgrade|uninstall|rollback)\b/],
   [
-    words("gh glab"),
+    wordSet("gh glab"),
     /^(pr|mr|issue|release|repo|gist|workflow|secret) (?!(list|view|status|diff|checks|download|clone)\b)/,
   ],
-  [words("kubectl terraform tofu pulumi"), /^(apply|delete|destroy|up|replace|patch|rollout)\b/],
-  [words("fly flyctl wrangler netlify firebase serverless cdk vercel make just"), /^(deploy|publish)( |$)/],
-  [words("semantic-release release-it np goreleaser"), /^/],
+  [wordSet("kubectl terraform tofu pulumi"), /^(apply|delete|destroy|up|replace|patch|rollout)\b/],
+  [wordSet("fly flyctl wrangler netlify firebase serverless cdk vercel make just"), /^(deploy|publish)( |$)/],
+  [wordSet("semantic-release release-it np goreleaser"), /^/],
 ];
 
 export function publishes(command: ShellCommand): boolean {
@@ -177,7 +177,7 @@ export function publishes(command: ShellCommand): boolean {
   return PUBLISHERS.some(([programs, pattern]) => programs.has(tool) && pattern.test(tasks));
 }
 
-const PIROOM_READS = words("status inbox plan packet diff checkpoints report trace help");
+const PIROOM_READS = wordSet("status inbox plan packet diff checkpoints report trace help");
 
 /** Whether a command runs piroom for anything more than a look. */
 export function steersRoom(command: ShellCommand): boolean {

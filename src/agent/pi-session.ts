@@ -1,9 +1,11 @@
 // A live session: runs prompts through Pi's loop until the model has really finished, and takes steering.
+
 import { basename } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { AgentSession } from "@mariozechner/pi-coding-agent";
 import { messageOf } from "../../state/refusal.ts";
 import type { SessionRef } from "../../state/run.ts";
+import { shorten } from "../../state/text.ts";
 import { onAbort, untilAborted } from "./abort.ts";
 import { nameOf } from "./catalog.ts";
 import { outsideExtension } from "./extension-scope.ts";
@@ -14,7 +16,7 @@ import type { ExtensionPrompt, Outcome, Session } from "./session.ts";
 import { answeredCalls, makePrivate, wasCutShort } from "./session-file.ts";
 import { Steering } from "./steering.ts";
 import { Steps, type StepsOptions } from "./steps.ts";
-import { shorten, summarise } from "./tool-summary.ts";
+import { summarise } from "./tool-summary.ts";
 
 const GO_ON = "Your reply was cut at its length limit. Go on from where it stopped, in smaller pieces.";
 const WAS_EMPTY = "Your reply was empty. Go on with the work, or say what you did if it is complete.";

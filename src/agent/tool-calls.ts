@@ -1,9 +1,11 @@
 // Runs each tool call under the caller's guard and a time limit, and reports it.
+
 import { resolve } from "node:path";
 import type { ToolDefinition } from "@mariozechner/pi-coding-agent";
 import { formatDuration } from "../../state/amounts.ts";
 import { messageOf } from "../../state/refusal.ts";
 import type { Settings } from "../../state/settings.ts";
+import { shorten } from "../../state/text.ts";
 import type { Ledger } from "../models/discipline.ts";
 import { isBuildCommand } from "../workspace/stacks.ts";
 import { onAbort, untilAborted } from "./abort.ts";
@@ -11,7 +13,7 @@ import { Countdown } from "./countdown.ts";
 import { textOf } from "./replies.ts";
 import type { Reporter } from "./reporter.ts";
 import type { SessionSpec, Step, ToolCall } from "./session.ts";
-import { diffable, diffOf, shorten, summarise, withinWorktree } from "./tool-summary.ts";
+import { diffable, diffOf, summarise, withinWorktree } from "./tool-summary.ts";
 
 /** Of a call's output in the transcript: what streams while it runs, and what stays. */
 const LIVE_CHARS = 256_000;

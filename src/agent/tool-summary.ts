@@ -1,7 +1,9 @@
 // How a tool call looks in a transcript: one line, and for an edit or a write its diff.
+
 import { readFile, stat } from "node:fs/promises";
 import { relative, resolve } from "node:path";
 import { structuredPatch } from "diff";
+import { shorten } from "../../state/text.ts";
 
 const SUMMARY_CHARS = 200;
 const DIFF_CHARS = 20_000;
@@ -10,10 +12,6 @@ const DIFFED_BYTES = 1024 * 1024;
 const MOST_EDITS = 1000;
 
 type Input = Record<string, unknown>;
-
-export function shorten(text: string, chars: number): string {
-  return text.length > chars ? `${text.slice(0, chars - 1).replace(/[\ud800-\udbff]$/, "")}…` : text;
-}
 
 export function withinWorktree(path: unknown, cwd: string): string {
   const inside = relative(cwd, resolve(cwd, String(path ?? ".")));

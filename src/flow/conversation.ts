@@ -1,4 +1,5 @@
 // Has one role of a task talk with its model until it stops calling tools. Starting and resuming are the same code.
+
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
 import type { FaultClass } from "../../state/events.ts";
@@ -7,10 +8,10 @@ import { nodeOf, workOf } from "../../state/move.ts";
 import { Refusal } from "../../state/refusal.ts";
 import type { ThinkingLevel } from "../../state/setting-values.ts";
 import { isSettled } from "../../state/stages.ts";
+import { shorten } from "../../state/text.ts";
 import type { Packet } from "../../state/view.ts";
 import type { Session, Step } from "../agent/session.ts";
 import type { Tool } from "../agent/tool.ts";
-import { shorten } from "../agent/tool-summary.ts";
 import { PERSON_WAITS } from "../models/queue-order.ts";
 import { storePacket } from "../store/packets.ts";
 import { isCheckCommand } from "../workspace/stacks.ts";

@@ -1,5 +1,7 @@
 // Keeps the part of a command's output that explains its failure, in bounded memory however much it prints.
+
 import { pathToFileURL } from "node:url";
+import { anyOf } from "../../state/text.ts";
 import { sanitize } from "../terminal/sanitize.ts";
 import { BROKEN_CODE, FAILED_TEST, LINT_FAILURE, NO_RESULT } from "./failure-signs.ts";
 
@@ -9,20 +11,16 @@ const TAIL_CHARS = 2000;
 const LINES_BEFORE = 2;
 const LINES_AFTER = 24;
 
-const NOISE = new RegExp(
-  [
-    /^[\s#]*(at )?(async )?(\S+ ){0,3}\(?node:[\w/]+:\d+:\d+\)?$/,
-    /^\s*(at|❯) .*node_modules\//,
-    /^\s*at (java\.base|org\.junit|org\.apache\.maven|org\.gradle|jdk\.internal)/,
-    /^(\[INFO\] )?(Download(ing|ed) from|Progress \()/,
-    /^\[(INFO|ERROR)\][\s-]*$/,
-    /^\[INFO\] (---|Using |skip non existing|No sources to|No tests to|Copying |Recompiling |Nothing to compile)/,
-    /^\[ERROR\] (-> \[Help|\[Help|To see the full|Re-run Maven|For more information|After correcting|Please refer| +mvn <)/,
-    /^\s*(duration_ms|failureType|type): /,
-  ]
-    .map((pattern) => pattern.source)
-    .join("|"),
-);
+const NOISE = anyOf([
+  /^[\s#]*(at )?(async )?(\S+ ){0,3}\(?node:[\w/]+:\d+:\d+\)?$/,
+  /^\s*(at|❯) .*node_modules\//,
+  /^\s*at (java\.base|org\.junit|org\.apache\.maven|org\.gradle|jdk\.internal)/,
+  /^(\[INFO\] )?(Download(ing|ed) from|Progress \()/,
+  /^\[(INFO|ERROR)\][\s-]*$/,
+  /^\[INFO\] (---|Using |skip non existing|No sources to|No tests to|Copying |Recompiling |Nothing to compile)/,
+  /^\[ERROR\] (-> \[Help|\[Help|To see the full|Re-run Maven|For more information|After correcting|Please refer| +mvn <)/,
+  /^\s*(duration_ms|failureType|type): /,
+]);
 const PASSED = /^\s*(ok\s|[✓✔√] |PASS\b|--- PASS|=== RUN|test .+ \.\.\. ok$|\[INFO\] (Running|Tests run|Building))/;
 const SURE = [FAILED_TEST, BROKEN_CODE, LINT_FAILURE];
 const MAYBE = [NO_RESULT, /\b(error|fatal|failed|exception)\b/i];

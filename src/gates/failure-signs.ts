@@ -1,8 +1,9 @@
 // How test runners, compilers and linters word a failure. Each pattern is tried on one line at a time.
+import { anyOf } from "../../state/text.ts";
 
-const anyOf = (...patterns: RegExp[]) => new RegExp(patterns.map((pattern) => pattern.source).join("|"), "m");
+const anyLine = (...patterns: RegExp[]) => anyOf(patterns, "m");
 
-export const FAILED_TEST = anyOf(
+export const FAILED_TEST = anyLine(
   /^\s*not ok \d/, // TAP, node:test
   /^\s*[✖✗✘×✕] (?!\d+ problems?)/, // node:test, ava, vitest, jest
   /^\s*(FAIL|FAILED|\(fail\))\s|^\s*● (?!Console|Validation)|^\s+\d+ failing\b/, // jest, vitest, bun, mocha
@@ -15,7 +16,7 @@ export const FAILED_TEST = anyOf(
 );
 
 /** Code that does not compile or load, as a test does that names what is not written yet. */
-export const BROKEN_CODE = anyOf(
+export const BROKEN_CODE = anyLine(
   /^[#\s]*(Syntax|Type|Reference|Import|Attribute|Name)Error\b|ERR_MODULE_NOT_FOUND|Cannot find module '\./,
   /\berror TS\d+:/,
   /^error(\[E\d+\]|: could not compile)/,
@@ -23,7 +24,7 @@ export const BROKEN_CODE = anyOf(
   /COMPILATION ERROR|\.java:(\[\d+,\d+\]|\d+: error)|^e: .+\.kts?:|Compilation failed/,
 );
 
-export const LINT_FAILURE = anyOf(
+export const LINT_FAILURE = anyLine(
   /✖ \d+ problems?|Code style issues found|^\s*\d+:\d+\s+error\s/, // ESLint, Prettier
   /\blint\/\w+\/\w+ |Formatter would have printed/, // Biome
   /[Ww]ould reformat|^\S+\.py:\d+:\d+: [A-Z]+\d+ |Imports are incorrectly sorted|^[A-Z]+\d{3} \[\*\]/, // Python's
@@ -33,7 +34,7 @@ export const LINT_FAILURE = anyOf(
 );
 
 /** The tests never got to run, or something beside them failed. */
-export const NO_RESULT = anyOf(
+export const NO_RESULT = anyLine(
   /command not found|: not found$|[Mm]issing script|Command "\S+" not found|No rule to make target/,
   /No module named '?pytest|no tests ran|No test(s| files) found|Could not find '/,
   /Could not resolve (all )?(dependencies|files)|could not be resolved|Non-(resolvable|parseable)/,

@@ -1,8 +1,10 @@
 // The scope gate: a ticket changed something, left no conflict behind, and kept to what it owns.
+
 import { posix } from "node:path";
 import { formatCount } from "../../state/amounts.ts";
 import type { Judgement, Risk } from "../../state/evidence.ts";
 import { LOCKFILES, owns } from "../../state/ownership.ts";
+import { listSome } from "../../state/text.ts";
 import { type Change, pathsOf, risksOf } from "./risks.ts";
 
 export type ScopeJudgement = Judgement & {
@@ -21,11 +23,6 @@ interface Scope {
 
 const MARKER = /^(<{7,}|>{7,})( |\r?$)/gm;
 const PATHS_NAMED = 3;
-
-function listed(paths: readonly string[]): string {
-  const more = paths.length - PATHS_NAMED;
-  return paths.slice(0, PATHS_NAMED).join(", ") + (more > 0 ? ` and ${more} more` : "");
-}
 
 async function unresolved({ repo, base, tree }: Change, conflicts: readonly string[]): Promise<string[]> {
   const markers = async (treeish: string, path: string) =>
@@ -54,12 +51,12 @@ export async function judgeScope(change: Change & Scope): Promise<ScopeJudgement
   }
   const [risks, marked] = await Promise.all([risksOf(change), unresolved(change, change.conflicts ?? [])]);
   if (marked.length > 0) {
-    const summary = `conflict markers are left in ${listed(marked)}`;
+    const summary = `conflict markers are left in ${listSome(marked, PATHS_NAMED)}`;
     return { ...evidence, ok: false, summary, paths: marked, risks, mustMend: true };
   }
   const paths = strays(change, change);
   if (paths.length > 0) {
-    const summary = `changes outside what the ticket owns: ${listed(paths)}`;
+    const summary = `changes outside what the ticket owns: ${listSome(paths, PATHS_NAMED)}`;
     return { ...evidence, ok: false, summary, paths, risks, mustMend: false };
   }
   return { ...evidence, ok: true, summary: formatCount(change.changes.length, "file"), risks, mustMend: false };

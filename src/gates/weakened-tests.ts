@@ -1,4 +1,5 @@
 // Finds tests that a change removes or switches off.
+import { anyOf } from "../../state/text.ts";
 
 export interface Revision {
   path: string;
@@ -16,7 +17,7 @@ const CASES = [
   /^[ \t]*@(?:[\w.]+\.)?(?:Test|ParameterizedTest|RepeatedTest)\b[\s\S]{0,2000}?\b(?:void|fun) (\w+|`[^`\n]*`)/gm,
 ];
 
-const SWITCHES = new RegExp(
+const SWITCHES = anyOf(
   [
     /\b(?:test|it|describe|suite|context|this|t)(?:\.\w+)?\.(?:skip|skipIf|only|todo|fixme|failing|fails)\b/,
     /^[ \t]*(?:xit|xtest|xdescribe|fit|fdescribe)[( ]|[{,]\s*(?:skip|only|todo):\s*(?:true|["'`])/,
@@ -25,9 +26,7 @@ const SWITCHES = new RegExp(
     /#\[ignore\b|#\[cfg_attr\([^\]\n]*\bignore\b/,
     /\b[tb]\.Skip(?:f|Now)?\(|^\/\/go:build /,
     /@(?:[\w.]+\.)?(?:Disabled\w*|Ignore)\b|\benabled\s*=\s*false|\bassume(?:True|False)\(/,
-  ]
-    .map((pattern) => pattern.source)
-    .join("|"),
+  ],
   "gm",
 );
 

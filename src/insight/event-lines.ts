@@ -1,24 +1,22 @@
 // An event as one line for a person, safe to print in a terminal.
+
 import { formatCount, formatDuration, formatTokens, formatUsd, totalTokens } from "../../state/amounts.ts";
 import type { RoomEvent } from "../../state/events.ts";
+import { shorten } from "../../state/text.ts";
 import { isRecord } from "../store/event-abridging.ts";
 import { oneLine } from "../terminal/sanitize.ts";
-
-export function clip(text: string, length: number): string {
-  return text.length > length ? `${text.slice(0, length - 1).replace(/[\ud800-\udbff]$/, "")}…` : text;
-}
 
 /** `bash npm test`, `edit src/tax.ts`. */
 export function callLabel(tool: string, input: unknown): string {
   const subject = isRecord(input) ? (input.command ?? input.pattern ?? input.path ?? input.question) : undefined;
-  return `${tool} ${clip(typeof subject === "string" ? subject : JSON.stringify(input ?? {}), 120)}`;
+  return `${tool} ${shorten(typeof subject === "string" ? subject : JSON.stringify(input ?? {}), 120)}`;
 }
 
 export const mark = (ok: boolean) => (ok ? "✓" : "✗");
 const because = (reason: string | undefined) => (reason ? `: ${reason}` : "");
 
 export function eventLine(event: RoomEvent): string {
-  return oneLine(clip(describe(event), 300));
+  return oneLine(shorten(describe(event), 300));
 }
 
 /** The line for someone who was away; undefined for the detail that they can do without. */

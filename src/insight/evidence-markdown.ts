@@ -1,10 +1,11 @@
 // A feature's evidence as Markdown, for its pull request and its report.
+
 import { formatCount, formatDuration, formatTokens, formatUsd } from "../../state/amounts.ts";
 import { featureUsage } from "../../state/budget.ts";
 import type { Evidence } from "../../state/evidence.ts";
 import type { Run } from "../../state/run.ts";
+import { listSome, shorten } from "../../state/text.ts";
 import { Mask } from "../store/mask.ts";
-import { clip } from "./event-lines.ts";
 import { inline } from "./markdown-text.ts";
 import { type TicketReport, ticketReport } from "./read-report.ts";
 import { evidenceLines, scoreLines, standing } from "./report-parts.ts";
@@ -13,7 +14,7 @@ import { evidenceLines, scoreLines, standing } from "./report-parts.ts";
 const PULL_REQUEST_LIMIT = 60_000;
 const FILES_LISTED = 20;
 
-const quote = (text: string) => inline(clip(text, 2000));
+const quote = (text: string) => inline(shorten(text, 2000));
 
 const bullets = ({ line, details }: { line: string; details: string[] }) => [
   `- ${line}`,
@@ -22,13 +23,13 @@ const bullets = ({ line, details }: { line: string; details: string[] }) => [
 
 export function ticketSection(ticket: TicketReport): string {
   const { files } = ticket;
-  const listed = files.slice(0, FILES_LISTED).map((file) => `${quote(file.path)} +${file.added} −${file.removed}`);
-  const more = files.length > FILES_LISTED ? ` and ${files.length - FILES_LISTED} more` : "";
+  const listed = files.map((file) => `${quote(file.path)} +${file.added} −${file.removed}`);
+
   return [
     `### ${inline(`${ticket.id} ${ticket.title}`)}\n`,
     `- ${standing(ticket)}${ticket.commit ? `, as ${inline(ticket.commit.slice(0, 10))}` : ""}`,
     ...(ticket.reason ? [`- reason: ${quote(ticket.reason)}`] : []),
-    ...(files.length > 0 ? [`- files: ${listed.join(", ")}${more}`] : []),
+    ...(files.length > 0 ? [`- files: ${listSome(listed, FILES_LISTED)}`] : []),
     ...ticket.risks.map(({ kind, path }) => `- high risk (${quote(kind)}): ${quote(path)}`),
     ...ticket.evidence.flatMap((evidence) => bullets(evidenceLines(evidence, quote))),
     ...(ticket.score ? bullets(scoreLines(ticket.score)) : []),

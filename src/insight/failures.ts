@@ -1,8 +1,10 @@
 // Groups what went wrong, across runs, by its cause.
+
 import type { RoomEvent } from "../../state/events.ts";
 import type { TaskId } from "../../state/run.ts";
+import { shorten } from "../../state/text.ts";
 import { oneLine } from "../terminal/sanitize.ts";
-import { clip, eventLine } from "./event-lines.ts";
+import { eventLine } from "./event-lines.ts";
 
 const EXAMPLES = 3;
 const CAUSES = 200;
@@ -39,7 +41,7 @@ export class Failures {
     this.groups.set(cause, group);
     group.count++;
     const { task_id: task, step, ts } = event;
-    const text = event.type === "tool.result" ? oneLine(clip(event.payload.output, 300)) : eventLine(event);
+    const text = event.type === "tool.result" ? oneLine(shorten(event.payload.output, 300)) : eventLine(event);
     group.latest.set(task, { task, step, ts, text });
   }
 
@@ -88,5 +90,8 @@ function gist(message: string): string {
   const words = oneLine(message.slice(0, 300).split(/\n|\. /)[0] ?? "")
     .replace(/"[^"]*"|`[^`]*`/g, "…")
     .split(" ");
-  return clip(words.map((word) => (/[\d/]/.test(word) && !/^\W?[45]\d\d\W?$/.test(word) ? "…" : word)).join(" "), 80);
+  return shorten(
+    words.map((word) => (/[\d/]/.test(word) && !/^\W?[45]\d\d\W?$/.test(word) ? "…" : word)).join(" "),
+    80,
+  );
 }

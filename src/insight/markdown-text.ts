@@ -1,4 +1,5 @@
 // Puts text from models, tools and people into Markdown so that it stays text.
+import { codeSpan } from "../../state/text.ts";
 import { oneLine } from "../terminal/sanitize.ts";
 
 /** Words with ordinary punctuation. A dot or a dash within a word could make a link: `www.a.com`, `GH-1`. */
@@ -11,9 +12,7 @@ const PLAIN = /^[\p{L}\p{N}](?:[\p{L}\p{N} ,;'"?!%()]|[.:](?= |$)|-(?!\d))*$/u;
 export function inline(text: string): string {
   const line = oneLine(text);
   if (line === "" || (PLAIN.test(line) && !/\b[\da-f]{7,}\b/i.test(line))) return line;
-  const longest = (line.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 0);
-  const fence = "`".repeat(longest + 1);
-  return longest > 0 ? `${fence} ${line} ${fence}` : `${fence}${line}${fence}`;
+  return codeSpan(line);
 }
 
 /** The first row is the header, and the first column the only one whose text comes from outside. */

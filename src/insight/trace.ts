@@ -1,12 +1,14 @@
 // A task's trace as text, a piece at a time, so that a log of any size needs the same memory.
+
 import type { RoomEvent } from "../../state/events.ts";
 import { Refusal } from "../../state/refusal.ts";
 import type { Run, TaskId } from "../../state/run.ts";
 import { splitTask, taskId } from "../../state/task.ts";
+import { shorten } from "../../state/text.ts";
 import { EventSpans, OTLP_CLOSING, OTLP_OPENING } from "../store/event-spans.ts";
 import { oneLine } from "../terminal/sanitize.ts";
 import { readConducts } from "./conduct.ts";
-import { clip, eventLine } from "./event-lines.ts";
+import { eventLine } from "./event-lines.ts";
 import { scoreTicket } from "./score.ts";
 import { latestWindow, readWindow, type TraceWindow, windowFrom } from "./trace-window.ts";
 import { type StageRecord, Trajectory } from "./trajectory.ts";
@@ -86,7 +88,7 @@ function failedOutput(event: RoomEvent): string[] {
   if (event.type !== "tool.result" || event.payload.ok !== false) return [];
   const lines = event.payload.output.split("\n").filter((line) => line.trim() !== "");
   const whole = event.blobs?.output ? [`all of it: ${event.blobs.output}`] : [];
-  return [...lines.slice(-OUTPUT_LINES), ...whole].map((line) => oneLine(clip(line, 200)));
+  return [...lines.slice(-OUTPUT_LINES), ...whole].map((line) => oneLine(shorten(line, 200)));
 }
 
 async function* otlp(batches: Batches, dir: string): AsyncGenerator<string> {

@@ -1,4 +1,5 @@
 // What a local model is given to keep it on track: a short protocol, and a ledger of changes that no check has covered.
+import { listSome } from "../../state/text.ts";
 
 export const PROTOCOL = `## Working protocol
 1. Read the project's instructions and the code concerned before you change anything.
@@ -35,9 +36,9 @@ export class Ledger {
   note(): string | undefined {
     const files = this.unverified;
     if (files.length === 0) return undefined;
-    const named = files.slice(0, FILES_NAMED).map((file) => (/^[\w./@+-]+$/.test(file) ? file : JSON.stringify(file)));
-    const more = files.length > FILES_NAMED ? ` and ${files.length - FILES_NAMED} more` : "";
-    return `[ledger] Unverified changes: ${named.join(", ")}${more}.`;
+    const named = files.map((file) => (/^[\w./@+-]+$/.test(file) ? file : JSON.stringify(file)));
+
+    return `[ledger] Unverified changes: ${listSome(named, FILES_NAMED)}.`;
   }
 
   /** Given once for each run of unverified changes. It stops nothing. */

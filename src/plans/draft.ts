@@ -1,6 +1,8 @@
 // A ticket as it was written, before its references are matched with other tickets.
+
 import { Refusal } from "../../state/refusal.ts";
 import type { TicketFields } from "../../state/run.ts";
+import { shorten } from "../../state/text.ts";
 
 export interface Place {
   file: string;
@@ -44,6 +46,5 @@ export const refusal = (place: Place, message: string) => new Refusal(at(place, 
 
 /** Someone's words, short enough for a message. */
 export function quoted(text: string): string {
-  const line = text.trim().replace(/\s+/g, " ");
-  return `"${line.length > 60 ? `${line.slice(0, 59)}…` : line}"`;
+  return `"${shorten(text.trim().replace(/\s+/g, " "), 60)}"`;
 }

@@ -1,10 +1,12 @@
 // The parts that packets are made of, each read from files.
+
 import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { leadWriter, pipelineNodes } from "../../state/pipeline.ts";
 import { Refusal } from "../../state/refusal.ts";
 import type { Ticket } from "../../state/run.ts";
 import type { SkillRole } from "../../state/settings.ts";
+import { listSome, shorten } from "../../state/text.ts";
 import { PACKET_SECTIONS } from "../../state/tunables.ts";
 import { readText } from "../store/text-file.ts";
 import { answerText, readAnswers, readEvidence } from "./answers.ts";
@@ -30,10 +32,6 @@ export function fenced(text: string, language = ""): string {
   return `${ticks}${language}\n${text.trimEnd()}\n${ticks}`;
 }
 
-export function shortened(text: string, chars: number): string {
-  return text.length <= chars ? text : `${text.slice(0, chars).replace(/[\ud800-\udbff]$/, "")}…`;
-}
-
 const paragraphs = (text: string): Piece[] =>
   text.split(/\n\s*\n/).flatMap((each) => (each.trim() ? [{ title: "", text: each.trimEnd() }] : []));
 
@@ -44,7 +42,7 @@ function documentPieces(text: string): Piece[] {
     // A heading with nothing under it is of no use once its subsections are cut.
     const bare = depth > 0 && !own.includes("\n");
     return {
-      title: shortened(title, 60),
+      title: shorten(title, 60),
       text: own,
       rank: SEAMS.test(title) ? 3 : index === 0 ? 2 : bare ? -1 : /scope|范围/i.test(title) ? 1 : 0,
     };
@@ -103,10 +101,10 @@ function deliveredBy(source: PacketSource, blocker: Ticket): Piece {
   const pipeline = blocker.pipeline ? settings.pipelines[blocker.pipeline] : settings.pipeline;
   const summary = blocker.nodes[leadWriter(pipelineNodes(pipeline?.nodes)).id]?.summary?.trim();
   const files = (blocker.files ?? []).map(({ path, status }) => `${path} (${status})`);
-  const more = files.length > 40 ? `, and ${files.length - 40} more` : "";
+
   const accepted = [
-    files.length > 0 ? `Files: ${files.slice(0, 40).join(", ")}${more}` : "",
-    summary ? `Its writer's summary: ${shortened(summary, settings.packet.summary_chars)}` : "",
+    files.length > 0 ? `Files: ${listSome(files, 40)}` : "",
+    summary ? `Its writer's summary: ${shorten(summary, settings.packet.summary_chars)}` : "",
   ].filter(Boolean);
   const said =
     blocker.stage !== "accepted" ? ["Not accepted yet."] : accepted.length > 0 ? accepted : ["Done before this run."];

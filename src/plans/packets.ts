@@ -1,4 +1,5 @@
 // The text that each kind of session starts from. Made of files and stored state alone, never of a conversation.
+
 import { existsSync } from "node:fs";
 import { basename, join } from "node:path";
 import type { Risk } from "../../state/evidence.ts";
@@ -6,12 +7,13 @@ import type { PipelineNode } from "../../state/pipeline.ts";
 import type { Ticket } from "../../state/run.ts";
 import type { SkillRole } from "../../state/settings.ts";
 import { taskId } from "../../state/task.ts";
+import { shorten } from "../../state/text.ts";
 import type { Packet } from "../../state/view.ts";
 import { readEvidence } from "./answers.ts";
 import { ADR_FOLDER, ARTIFACTS, PLAN_FOLDER, type PlanningStage, TERMS_FILE } from "./artifacts.ts";
 import { EVIDENCE_FILE } from "./evidence.ts";
 import { estimateTokens, fitPacket, type Part } from "./packet-fit.ts";
-import { bullets, knowledgeParts, methodParts, shortened, ticketParts } from "./packet-parts.ts";
+import { bullets, knowledgeParts, methodParts, ticketParts } from "./packet-parts.ts";
 import { diffPart, evidenceParts, type ShownEvidence } from "./packet-review.ts";
 import type { PacketSource } from "./packet-source.ts";
 import { SPEC_FILE, TICKETS_FOLDER, ticketText } from "./run-folder.ts";
@@ -74,9 +76,7 @@ const REVIEW_SHARE = 0.25;
 function notesPart({ notes, contextWindow, settings }: OnTicket): Part {
   // A note has no file to point to, so a long one is shortened rather than left out.
   const chars = Math.floor((contextWindow * settings.packet.share) / 5 / Math.max(1, notes.length));
-  const text = notes.map(
-    ({ from, text }) => `## From ${from}\n\n${shortened(text.trim(), estimateChars(text, chars))}`,
-  );
+  const text = notes.map(({ from, text }) => `## From ${from}\n\n${shorten(text.trim(), estimateChars(text, chars))}`);
   return { name: "notes", heading: "Notes from the roles before you", text: text.join("\n\n") };
 }
 
@@ -113,12 +113,12 @@ export async function ticketPacket(
       heading: "Where an earlier session left off",
       text:
         checkpoint &&
-        `${shortened(checkpoint, estimateChars(checkpoint, (o.contextWindow * o.settings.packet.share) / 6))}\n\nIts changes are in the working tree. Look at them, and go on from there.`,
+        `${shorten(checkpoint, estimateChars(checkpoint, (o.contextWindow * o.settings.packet.share) / 6))}\n\nIts changes are in the working tree. Look at them, and go on from there.`,
     },
     nextStep([
       `Your role: ${node.role}`,
       later.length > 0 &&
-        `Do only that. The method and the rules are for the whole team, and these come after you: ${later.map(({ id, role }) => `${id} ("${shortened(role, 200)}")`).join(", ")}.`,
+        `Do only that. The method and the rules are for the whole team, and these come after you: ${later.map(({ id, role }) => `${id} ("${shorten(role, 200)}")`).join(", ")}.`,
       ...(node.read_only ? ["You can read, but cannot change files or run commands."] : writes),
       `You have finished when you stop calling tools. Your last message is the note that later roles and tickets get: say briefly what you ${node.read_only ? "found" : "built"} and what they must know.`,
     ]),
@@ -137,7 +137,7 @@ export async function reviewPacket(
     {
       name: "writer",
       heading: "What the writer says: a claim, not evidence",
-      text: shortened(o.writerSaid?.trim() ?? "", o.settings.packet.summary_chars),
+      text: shorten(o.writerSaid?.trim() ?? "", o.settings.packet.summary_chars),
     },
     ...evidenceParts(o.evidence),
     {
@@ -187,7 +187,7 @@ export async function featureReviewPacket(
       pieces: o.run.tickets
         .flatMap(({ evidence }) => evidence.flatMap(({ findings = [] }) => findings))
         .filter(({ severity }) => severity === "advisory")
-        .map(({ file, text }) => ({ title: "", text: `- ${file ? `${file}: ` : ""}${shortened(text, 200)}` })),
+        .map(({ file, text }) => ({ title: "", text: `- ${file ? `${file}: ` : ""}${shorten(text, 200)}` })),
       whole: "None was blocking.",
       list: true,
       weight: 0.5,
@@ -237,7 +237,7 @@ export async function planningPacket(o: PacketSource & { stage: PlanningStage; f
         `Every ticket must leave ${code(o.verify)} passing; there is no need to repeat that under Verify. Their dependencies are installed for them, though not here.`,
       stage === "ticket-review" &&
         begun.length > 0 &&
-        `Work on ${shortened(begun.map(({ id }) => id).join(", "), 300)} has begun. Keep those tickets and their ids as they are, and add new ones.`,
+        `Work on ${shorten(begun.map(({ id }) => id).join(", "), 300)} has begun. Keep those tickets and their ids as they are, and add new ones.`,
       `Write only in ${PLAN_FOLDER}/, ${TERMS_FILE} and ${ADR_FOLDER}/. Change no code, and do not commit: only the controller commits.`,
       kept.length > 0 &&
         (run.outside

@@ -1,5 +1,7 @@
 // A ticket as piroom writes it, and the section in which piroom records what became of it.
+
 import type { Ticket, TicketFields } from "../../state/run.ts";
+import { codeSpan } from "../../state/text.ts";
 import { newDraft } from "./draft.ts";
 import { fieldLines } from "./fields.ts";
 import { isTicketName } from "./file-names.ts";
@@ -18,15 +20,10 @@ export function ticketFileName(ticket: TicketFields): string {
   return isTicketName(`${stem}.md`) ? `${stem}.md` : `${stem}-ticket.md`;
 }
 
-function code(text: string): string {
-  const ticks = "`".repeat(1 + Math.max(0, ...(text.match(/`+/g) ?? []).map((run) => run.length)));
-  return ticks.length > 1 ? `${ticks} ${text} ${ticks}` : `\`${text}\``;
-}
-
 /** Values are written bare where that cannot be misread. */
-const barePath = (path: string) => (/^[\w.*/@-]*[/.][\w.*/@-]*[\w*/]$/.test(path) ? path : code(path));
+const barePath = (path: string) => (/^[\w.*/@-]*[/.][\w.*/@-]*[\w*/]$/.test(path) ? path : codeSpan(path));
 const bareCommand = (command: string) =>
-  RUNNER.test(command) && /^[\w ./=-]*[\w/]$/.test(command) ? command : code(command);
+  RUNNER.test(command) && /^[\w ./=-]*[\w/]$/.test(command) ? command : codeSpan(command);
 
 const ownsLine = (paths: readonly string[]) =>
   paths.length > 0 ? [`**Owns:** ${paths.map(barePath).join(", ")}`] : [];
@@ -91,7 +88,7 @@ export function withEvidence(text: string, ticket: Ticket): string {
         `${evidence.gate} ${evidence.ok ? "passed" : "failed"} on tree ${evidence.tree.slice(0, 12)}: ${evidence.summary}`,
       ),
       ...(evidence.commands ?? []).map(
-        ({ command, exit }) => `  ${line(`${code(command)}: ${exit === null ? "killed" : `exit ${exit}`}`)}`,
+        ({ command, exit }) => `  ${line(`${codeSpan(command)}: ${exit === null ? "killed" : `exit ${exit}`}`)}`,
       ),
       ...(evidence.findings ?? []).map(({ severity, text: said }) => `  ${line(`${severity}: ${said}`)}`),
     ]),

@@ -1,11 +1,12 @@
 // Takes keys and secrets out of text before it is stored, shown or sent.
+import { anyOf } from "../../state/text.ts";
 
 export const MASKED = "[masked]";
 /** Anything shorter turns up in ordinary text by chance. */
 const SHORTEST = 6;
 
 /** Credentials that can be told by their look, whether or not anyone named them. */
-const KEY_SHAPES = new RegExp(
+const KEY_SHAPES = anyOf(
   [
     /\bsk-(?=[\w-]{0,40}\d)[\w-]{20,}/,
     /\b[sr]k_(?:live|test)_\w{16,}/,
@@ -15,9 +16,7 @@ const KEY_SHAPES = new RegExp(
     /\b(?:AKIA|ASIA)[A-Z\d]{16}\b/,
     /\bAIza[\w-]{35}/,
     /-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?:[\s\w+/=\\:,]|-(?!----)){64,8000}/,
-  ]
-    .map((shape) => shape.source)
-    .join("|"),
+  ],
   "g",
 );
 

@@ -1,5 +1,6 @@
 // Makes text from models, tools and files safe to print: nothing in it can drive the terminal.
 // biome-ignore-all lint/suspicious/noControlCharactersInRegex: control characters are what this file removes
+import { anyOf } from "../../state/text.ts";
 
 const CSI = /(?:\x1b\[|\x9b)[0-?]{0,64}[ -/]{0,4}[@-~]/;
 // Bounded and within a line, so that an unfinished sequence cannot swallow the text after it.
@@ -8,7 +9,7 @@ const SHORT = /\x1b(?:[()][0-9A-B]|[78=>cDEM])/;
 const CONTROL = /[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ufeff\ufff9-\ufffb]/g;
 /** Those, and the characters that take no room. The two joiners are part of ordinary words and emoji. */
 const HIDDEN = new RegExp(`${CONTROL.source}|(?![\\u200c\\u200d])\\p{Cf}`, "gu");
-const UNSAFE = new RegExp([CSI, STRING, SHORT, CONTROL].map((part) => part.source).join("|"), "g");
+const UNSAFE = anyOf([CSI, STRING, SHORT, CONTROL], "g");
 
 /** Drops escape sequences, control characters and bidi overrides. Keeps newlines and tabs; `\r` ends a line. */
 export function sanitize(text: string): string {

@@ -1,8 +1,10 @@
 // Brings a verified commit into the user's base branch, or offers it as a pull request. Runs in the client.
+
 import { lstatSync } from "node:fs";
 import { join } from "node:path";
 import type { Landing } from "../../state/commands.ts";
 import { Refusal } from "../../state/refusal.ts";
+import { listSome } from "../../state/text.ts";
 import { fields, type Git, records, withoutGitRedirects } from "./git.ts";
 import { gitFailure } from "./git-failure.ts";
 import { launch } from "./launcher.ts";
@@ -64,9 +66,8 @@ async function alreadyThere(git: Git, checkout: Checkout, from: string, to: stri
 }
 
 function wouldOverwrite(checkout: Checkout, paths: string[]): Refusal {
-  const more = paths.length > 10 ? ` and ${paths.length - 10} more` : "";
   return new Refusal(
-    `Landing would overwrite uncommitted work in ${checkout.path}: ${paths.slice(0, 10).join(", ")}${more}. Nothing was changed. Commit, stash or move it, then land again.`,
+    `Landing would overwrite uncommitted work in ${checkout.path}: ${listSome(paths, 10)}. Nothing was changed. Commit, stash or move it, then land again.`,
   );
 }
 

@@ -1,39 +1,40 @@
 // Tells what a simple command is for: testing, linting, building or installing.
+
 import { basename } from "node:path";
+import { wordSet } from "../../state/text.ts";
 import { readShell, type ShellCommand } from "./shell-commands.ts";
 
 export type Purpose = "test" | "lint" | "build" | "install" | "neutral" | "other";
 export type Scripts = Readonly<Record<string, string>>;
 
-const names = (text: string) => new Set(text.split(/\s+/));
-
 const BY_PROGRAM: [Purpose, Set<string>][] = [
   [
     "test",
-    names(`jest vitest mocha _mocha ava tap tape uvu jasmine karma playwright cypress tsd borp bats pytest py.test
+    wordSet(`jest vitest mocha _mocha ava tap tape uvu jasmine karma playwright cypress tsd borp bats pytest py.test
       unittest nose2 tox nox gotestsum ctest rspec phpunit`),
   ],
   [
     "lint",
-    names(`eslint prettier biome xo standard semistandard ts-standard oxlint oxfmt tslint jshint stylelint dprint knip
+    wordSet(`eslint prettier biome xo standard semistandard ts-standard oxlint oxfmt tslint jshint stylelint dprint knip
       markdownlint markdownlint-cli2 cspell depcruise publint ruff flake8 pylint black isort pycodestyle bandit
       pre-commit gofmt gofumpt goimports golangci-lint staticcheck revive rustfmt ktlint shellcheck rubocop yamllint`),
   ],
   [
     "build",
-    names(`tsc vue-tsc mypy pyright webpack rollup esbuild tsup babel javac kotlinc rustc gcc g++ cc clang clang++
+    wordSet(`tsc vue-tsc mypy pyright webpack rollup esbuild tsup babel javac kotlinc rustc gcc g++ cc clang clang++
       cmake ninja`),
   ],
-  ["neutral", names("cd pushd popd set export echo printf true : mkdir rm rimraf cp source .")],
+  ["neutral", wordSet("cd pushd popd set export echo printf true : mkdir rm rimraf cp source .")],
 ];
 
 /** Tools whose tasks have names, with options whose values must not be taken for a task. */
-const TASK_TOOLS = names(`npm pnpm yarn bun deno mvn mvnw mvnd gradle gradlew cargo go make just task rake dotnet swift
+const TASK_TOOLS =
+  wordSet(`npm pnpm yarn bun deno mvn mvnw mvnd gradle gradlew cargo go make just task rake dotnet swift
   mix sbt bazel turbo nx lerna uv poetry pip pipenv pdm bundle composer vite next node-gyp`);
-const VALUED = names("-pl --projects -f --file -P -T -x -C --prefix --cwd --dir -w --workspace -F --filter -p");
-const SCRIPT_RUNNERS = names("npm pnpm yarn bun");
-const MULTI_RUNNERS = names("npm-run-all run-s run-p");
-const INTERPRETERS = names("node tsx ts-node python sh bash zsh ruby perl php");
+const VALUED = wordSet("-pl --projects -f --file -P -T -x -C --prefix --cwd --dir -w --workspace -F --filter -p");
+const SCRIPT_RUNNERS = wordSet("npm pnpm yarn bun");
+const MULTI_RUNNERS = wordSet("npm-run-all run-s run-p");
+const INTERPRETERS = wordSet("node tsx ts-node python sh bash zsh ruby perl php");
 
 const BY_NAME: [Purpose, RegExp][] = [
   ["test", /(^|[^a-z])(t|tests?|specs?|nextest|e2e|unit)($|[^a-z])|[a-z]Tests?$/],
