@@ -1,4 +1,5 @@
 // Takes a person's word on a decision, after making sure that what they were shown still stands.
+
 import { join } from "node:path";
 import type { Command } from "../../state/commands.ts";
 import { checkWord, decide, type Word } from "../../state/decide.ts";
@@ -8,6 +9,7 @@ import { resumeTask } from "../../state/pausing.ts";
 import { Refusal } from "../../state/refusal.ts";
 import { isApproved } from "../../state/schedule.ts";
 import { splitTask } from "../../state/task.ts";
+import { startOf } from "../../state/text.ts";
 import { voidEvidence } from "../../state/ticket-moves.ts";
 import { addAnswer } from "../plans/answers.ts";
 import { readStoredPlan, TICKETS_FOLDER } from "../plans/run-folder.ts";
@@ -101,7 +103,7 @@ async function addTicketFor(feature: Feature, text: string): Promise<Word["store
   const found = evidence
     .filter(({ ok }) => !ok)
     .map((item) => `The ${item.gate} gate on the whole feature:\n\n${findingsText(item)}`);
-  const title = (text.split("\n")[0] ?? "").slice(0, 70);
+  const title = startOf(text.split("\n")[0] ?? "", 70);
   const fields = {
     id,
     title,

@@ -1,6 +1,8 @@
 // Works out, and verifies, what landing a feature would put on its base branch. The client does the landing.
+
 import type { Landing } from "../../state/commands.ts";
 import { CheckFailed, Refusal } from "../../state/refusal.ts";
+import { startOf } from "../../state/text.ts";
 import { evidenceMarkdown } from "../insight/evidence-markdown.ts";
 import type { Feature } from "./feature.ts";
 import { syncBranch } from "./merge-queue.ts";
@@ -23,7 +25,7 @@ export async function prepareLanding(feature: Feature, pr: boolean, signal: Abor
       `${run.id} began on ${branch}, which is gone. Make it again: git branch ${branch} ${run.base.commit}`,
     );
   const commit = pr ? run.head : await resultOn(feature, from, signal);
-  const title = mask.text(run.request?.split("\n")[0]?.slice(0, 72) || run.id);
+  const title = mask.text(startOf(run.request?.split("\n")[0] ?? "", 72) || run.id);
   return { branch, from, commit, head: run.branch, title, body: evidenceMarkdown(run, mask) };
 }
 

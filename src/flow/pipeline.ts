@@ -1,8 +1,10 @@
 // The implementing stage: runs a ticket's roles in the order of their graph.
+
 import { formatCount } from "../../state/amounts.ts";
 import type { Evidence } from "../../state/evidence.ts";
 import { hopTicket, log, nodeOf, record } from "../../state/move.ts";
 import { closesPipeline, leadWriter, type PipelineNode, upstream } from "../../state/pipeline.ts";
+import { startOf } from "../../state/text.ts";
 import { blockTicket, type Setback, sendBack, tellWriter } from "../../state/ticket-moves.ts";
 import { skillRole } from "../plans/packets.ts";
 import { skillsUsed } from "../plans/skills.ts";
@@ -119,7 +121,7 @@ async function loopsEnd(task: Task, turns: Turn[]): Promise<boolean> {
 
 async function finishNode(task: Task, nodes: PipelineNode[], { node, said }: Turn): Promise<void> {
   const summary = task.services.mask.text(said);
-  const kept = summary.slice(0, SUMMARY_CHARS);
+  const kept = startOf(summary, SUMMARY_CHARS);
   const to = nodes.filter((other) => upstream(nodes, other).has(node.id)).map((other) => other.id);
   const file =
     summary && to.length > 0 ? deliverNote(task.feature.dir, task.id, { from: node.id, to, text: summary }) : undefined;

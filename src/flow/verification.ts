@@ -1,10 +1,12 @@
 // The verifying stage: commits a ticket's work, and puts it through the scope, red and verify gates.
+
 import type { Judgement } from "../../state/evidence.ts";
 import { hopTicket } from "../../state/move.ts";
 import { leadWriter } from "../../state/pipeline.ts";
 import { Refusal } from "../../state/refusal.ts";
 import type { Ticket } from "../../state/run.ts";
 import { taskId } from "../../state/task.ts";
+import { startOf } from "../../state/text.ts";
 import { type Setback, sendBack } from "../../state/ticket-moves.ts";
 import { judgeScope } from "../gates/scope.ts";
 import type { Task } from "./task.ts";
@@ -88,7 +90,7 @@ const RED_ASK =
 
 function scopeSetback(scope: Judgement, unchanged: boolean, said: string | undefined): Setback {
   if (!unchanged) return { cause: "scope", reason: scope.summary, feedback: `${scope.summary}. Mend that first.` };
-  const last = said?.trim().split("\n").at(-1)?.slice(0, 200);
+  const last = startOf(said?.trim().split("\n").at(-1) ?? "", 200);
   return {
     cause: "scope",
     reason: `the writer changed nothing${last ? `, and said: "${last}"` : ""}`,

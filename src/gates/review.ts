@@ -1,7 +1,9 @@
 // The review gate: the tool through which a reviewer gives its verdict, and what that verdict counts for.
+
 import * as z from "zod";
 import { formatCount } from "../../state/amounts.ts";
 import type { Judgement } from "../../state/evidence.ts";
+import { startOf } from "../../state/text.ts";
 import { defineTool, type Tool } from "../agent/tool.ts";
 import { oneLine } from "../terminal/sanitize.ts";
 
@@ -49,7 +51,7 @@ export function judgeReview(tree: string, verdict: Verdict | undefined): Judgeme
     return { ...evidence, ok: true, summary: `approved${notes}`, findings };
   }
   const [first, ...more] = blocking.length > 0 ? blocking : findings;
-  const reason = first ? `: ${oneLine(first.text).slice(0, 200)}` : "";
+  const reason = first ? `: ${startOf(oneLine(first.text), 200)}` : "";
   const rest = more.length > 0 ? ` (and ${more.length} more)` : "";
   return { ...evidence, ok: false, summary: `changes requested${reason}${rest}`, findings };
 }
