@@ -1,6 +1,8 @@
 // Sessions as documents. A pane holds only the latest entries; the whole is fetched when someone scrolls back.
+
 import { MarkdownFlow } from "../../src/terminal/markdown.ts";
 import { Pager } from "../../src/terminal/pager.ts";
+import { remember } from "../../state/recent.ts";
 import type { TaskId } from "../../state/run.ts";
 import type { Entry, EntryChange } from "../../state/transcript.ts";
 import type { RoomLink, Update } from "../../state/view.ts";
@@ -186,10 +188,7 @@ export class Transcripts {
 
   of(task: TaskId): Transcript {
     const transcript = this.byTask.get(task) ?? new Transcript();
-    this.byTask.delete(task);
-    this.byTask.set(task, transcript);
-    const [oldest] = this.byTask.size > TASKS_HELD ? this.byTask.keys() : [];
-    if (oldest !== undefined) this.byTask.delete(oldest);
+    remember(this.byTask, task, transcript, TASKS_HELD);
     return transcript;
   }
 

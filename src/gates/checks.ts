@@ -1,5 +1,7 @@
 // The gates that run a project's own commands: setup, verify, merge and red.
+
 import type { Judgement } from "../../state/evidence.ts";
+import { remember } from "../../state/recent.ts";
 import type { FileChange, TicketFields } from "../../state/run.ts";
 import { forgetInstall } from "../workspace/kept-install.ts";
 import type { Processes } from "../workspace/processes.ts";
@@ -151,7 +153,7 @@ export class Checks {
       };
       try {
         const outcome = await this.pool.use({ context, base, watch: { ...shared, onWait } }, work);
-        if (outcome.ok) this.remember(key, outcome);
+        if (outcome.ok) remember(this.passed, key, outcome, MOST_REMEMBERED);
         return outcome;
       } finally {
         this.unfinished.delete(job);
@@ -161,11 +163,5 @@ export class Checks {
     this.jobs.set(key, job);
     this.unfinished.add(job);
     return job.join(watch);
-  }
-
-  private remember(key: string, outcome: RedOutcome): void {
-    this.passed.set(key, outcome);
-    const [oldest] = this.passed.keys();
-    if (oldest && this.passed.size > MOST_REMEMBERED) this.passed.delete(oldest);
   }
 }

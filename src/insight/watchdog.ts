@@ -1,5 +1,7 @@
 // Watches one session's events for a context about to fill and for an agent going round in circles.
+
 import type { EventOf, Happening, RoomEvent } from "../../state/events.ts";
+import { remember } from "../../state/recent.ts";
 import { digest } from "../store/digest.ts";
 import { ContextForecast } from "./context-forecast.ts";
 import { callLabel } from "./event-lines.ts";
@@ -34,7 +36,7 @@ export class Watchdog {
       case "tool.call": {
         const { id, tool, input } = event.payload;
         const key = digest(JSON.stringify([tool, input, event.blobs]));
-        remember(this.calls, id, { key, label: callLabel(tool, input) });
+        remember(this.calls, id, { key, label: callLabel(tool, input) }, REMEMBERED);
         return [];
       }
       case "tool.result":
@@ -68,7 +70,7 @@ export class Watchdog {
       this.failures.delete(call.key);
       // Something new was done, perhaps to files that git ignores, so an old failure is worth another try.
       if (!LOOKING.has(tool) && !this.succeeded.has(call.key)) this.failures.clear();
-      remember(this.succeeded, call.key, true);
+      remember(this.succeeded, call.key, true, REMEMBERED);
       return [];
     }
     if (!reached(this.failures, call.key, REPEATS)) return [];
@@ -83,7 +85,7 @@ export class Watchdog {
     if (content !== undefined && content === earlier.at(-1)) return [];
     this.failures.clear();
     if (content === undefined) return [];
-    remember(this.contents, path, [...earlier.slice(-5), content]);
+    remember(this.contents, path, [...earlier.slice(-5), content], REMEMBERED);
     if (!earlier.includes(content)) {
       // A file's first change does not say what it held before, so its second may well be a return.
       if (earlier.length === 1) this.returns.set(path, 1);
@@ -98,16 +100,9 @@ export class Watchdog {
   }
 }
 
-/** Sets a key, and forgets the oldest when there are too many. */
-function remember<Value>(map: Map<string, Value>, key: string, value: Value): void {
-  map.delete(key);
-  map.set(key, value);
-  if (map.size > REMEMBERED) map.delete(map.keys().next().value ?? key);
-}
-
 /** Counts one more, and starts over on reaching the limit. */
 function reached(counts: Map<string, number>, key: string, limit: number): boolean {
   const count = (counts.get(key) ?? 0) + 1;
-  remember(counts, key, count % limit);
+  remember(counts, key, count % limit, REMEMBERED);
   return count === limit;
 }

@@ -1,4 +1,5 @@
 // One server's queue within this process: hands out its slots, and holds one through a tool call while that pays.
+import { remember } from "../../state/recent.ts";
 import type { ServerView } from "../../state/view.ts";
 import { type Lease, type ProviderLock, SETTLE_MS } from "./lock.ts";
 import { type Figures, PromptCache } from "./prompt-cache.ts";
@@ -209,18 +210,12 @@ export class Queue {
           const cache = this.#caches.get(user.model) ?? new PromptCache();
           this.#caches.set(user.model, cache);
           cache.observe(outcome, { before: last?.promptTokens, handedOver, streamMs: Date.now() - seat.since });
-          this.#remember(user.session, outcome.promptTokens);
+          const served = { promptTokens: outcome.promptTokens, turns: this.#turns };
+          remember(this.#last, user.session, served, SESSIONS_REMEMBERED);
           this.#holdOrVacate(seat, outcome.hold ? cache.rereadMs(outcome.promptTokens) : 0);
         }
       },
     });
-  }
-
-  #remember(session: string, promptTokens: number): void {
-    this.#last.delete(session);
-    this.#last.set(session, { promptTokens, turns: this.#turns });
-    const [oldest = ""] = this.#last.keys();
-    if (this.#last.size > SESSIONS_REMEMBERED) this.#last.delete(oldest);
   }
 
   #holdOrVacate(seat: Seat, rereadMs: number): void {

@@ -4,6 +4,7 @@ import { existsSync, statSync } from "node:fs";
 import { mkdir, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
 import pLimit from "p-limit";
+import { remember } from "../../state/recent.ts";
 import { Refusal } from "../../state/refusal.ts";
 import type { Ticket, TicketFields } from "../../state/run.ts";
 import { digest } from "../store/digest.ts";
@@ -96,9 +97,7 @@ export function readStoredPlan(dir: string): Promise<StoredPlan> {
       before?.files.size === files.size &&
       [...files].every(([file, seen]) => before.files.get(file)?.digest === seen.digest);
     const plan = same ? before.plan : planOf(files);
-    remembered.delete(dir);
-    remembered.set(dir, { files, plan });
-    for (const stale of [...remembered.keys()].slice(0, -REMEMBERED_FOLDERS)) remembered.delete(stale);
+    remember(remembered, dir, { files, plan }, REMEMBERED_FOLDERS);
     return plan;
   });
 }
