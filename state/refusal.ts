@@ -11,3 +11,6 @@ export class CheckFailed extends Refusal {}
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
+
+/** A system error's code, such as `ENOENT`. */
+export const codeOf = (error: unknown) => (error as { code?: string } | undefined)?.code;

@@ -1,7 +1,9 @@
 // Opens a session's file: a new one, or a stored one made whole after a crash.
+
 import { chmodSync, existsSync, mkdirSync, readFileSync, truncateSync } from "node:fs";
 import { basename, join } from "node:path";
 import type { SessionManager } from "@mariozechner/pi-coding-agent";
+import { isRecord, parseJson } from "../../state/json-shape.ts";
 import type { SessionRef } from "../../state/run.ts";
 import { canCompact, contextTokens } from "./compaction.ts";
 import type { PiMessage, PiModel, Sdk } from "./pi.ts";
@@ -55,15 +57,6 @@ function reopen(sdk: Sdk, spec: SessionSpec, ref: SessionRef, model: PiModel): S
   return file;
 }
 
-function isHeader(line: string): boolean {
-  try {
-    const { type, id } = JSON.parse(line);
-    return type === "session" && typeof id === "string";
-  } catch {
-    return false;
-  }
-}
-
 const isInterrupted = (message: PiMessage) => message.role === "toolResult" && textOf(message.content) === INTERRUPTED;
 
 export function wasCutShort(messages: PiMessage[]): boolean {
@@ -95,4 +88,9 @@ function answerDanglingCalls(file: SessionManager): void {
       timestamp: Date.now(),
     });
   }
+}
+
+function isHeader(line: string): boolean {
+  const header = parseJson(line);
+  return isRecord(header) && header.type === "session" && typeof header.id === "string";
 }

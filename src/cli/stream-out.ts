@@ -1,5 +1,7 @@
 // Prints long output no faster than its reader takes it.
+
 import { pipeline } from "node:stream/promises";
+import { codeOf } from "../../state/refusal.ts";
 import { safeJson } from "./output.ts";
 
 /** A reader that leaves early, as `head` does, is no error. */
@@ -13,6 +15,6 @@ export async function streamOut(pieces: Iterable<string> | AsyncIterable<string>
       { end: false },
     );
   } catch (error) {
-    if ((error as NodeJS.ErrnoException).code !== "EPIPE") throw error;
+    if (codeOf(error) !== "EPIPE") throw error;
   }
 }

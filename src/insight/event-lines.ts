@@ -2,8 +2,8 @@
 
 import { formatCount, formatDuration, formatTokens, formatUsd, totalTokens } from "../../state/amounts.ts";
 import type { RoomEvent } from "../../state/events.ts";
+import { isRecord } from "../../state/json-shape.ts";
 import { shorten } from "../../state/text.ts";
-import { isRecord } from "../store/event-abridging.ts";
 import { oneLine } from "../terminal/sanitize.ts";
 
 /** `bash npm test`, `edit src/tax.ts`. */

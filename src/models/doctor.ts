@@ -1,8 +1,8 @@
 // Checks that one model is served and can call a tool; if not, says why and how to mend it.
 import { randomUUID } from "node:crypto";
+import { at, listOf, parseJson, textOf } from "../../state/json-shape.ts";
 import { messageOf } from "../../state/refusal.ts";
 import { type Endpoint, request, routeOf } from "./endpoint.ts";
-import { at, listOf, parseJson, textOf } from "./json-shape.ts";
 import { leakedToolCall, parserMend } from "./leaked-call.ts";
 import {
   canProbe,

@@ -1,8 +1,10 @@
 // Reads a lock file, and tells whether the process behind a lock or a place in line still lives.
+
 import { execFile } from "node:child_process";
 import { closeSync, fstatSync, openSync, readFileSync } from "node:fs";
 import { connect } from "node:net";
-import { at, countOf, parseJson, textOf } from "./json-shape.ts";
+import { at, countOf, parseJson, textOf } from "../../state/json-shape.ts";
+import { codeOf } from "../../state/refusal.ts";
 
 export interface Holder {
   /** Differs for every lock that is ever made at one path. */
@@ -12,8 +14,6 @@ export interface Holder {
   /** Absent when another program wrote the lock. */
   claim?: string;
 }
-
-export const codeOf = (error: unknown) => at(error, "code");
 
 /** Undefined when the lock is free. */
 export function readHolder(path: string): Holder | undefined {

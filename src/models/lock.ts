@@ -2,12 +2,14 @@
 //
 // The files alone give exclusion. The line, a folder with one entry per claim, gives order. Each claim listens on
 // a socket that the others call, and hangs up when it moves on: that is how they hear of a release or a death.
+
 import { setMaxListeners } from "node:events";
 import * as fs from "node:fs";
 import { createServer, type Socket } from "node:net";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { callClaim, codeOf, type Holder, pidHolds, readHolder } from "./lock-holder.ts";
+import { codeOf } from "../../state/refusal.ts";
+import { callClaim, type Holder, pidHolds, readHolder } from "./lock-holder.ts";
 
 /** After a request is cut off, the server needs a moment to see that its connection has closed. */
 export const SETTLE_MS = 25;

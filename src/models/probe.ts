@@ -1,7 +1,7 @@
 // The doctor's one request, in each wire format that local servers speak, and what came back.
 import { createParser } from "eventsource-parser";
+import { at, listOf, parseJson, textOf } from "../../state/json-shape.ts";
 import { type Endpoint, request, routeOf } from "./endpoint.ts";
-import { at, listOf, parseJson, textOf } from "./json-shape.ts";
 
 export const PROBE_TOOL = "pi_local_probe";
 const SYSTEM = "You are checking that tool calls work. Answer only by calling the tool.";

@@ -1,7 +1,7 @@
 // Tells which server is behind an endpoint, by its name or its own answer, and what it reports of itself.
 import { isIP } from "node:net";
+import { at, countOf, listOf, parseJson, textOf } from "../../state/json-shape.ts";
 import { type Endpoint, nativeRouteOf, request, routeOf } from "./endpoint.ts";
-import { at, countOf, listOf, parseJson, textOf } from "./json-shape.ts";
 
 export type ServerKind = "LM Studio" | "Ollama" | "llama.cpp" | "vLLM";
 

@@ -1,4 +1,5 @@
 // Reads Taskmaster's tasks.json: `{tasks}`, or the same under one or more tags.
+import { isRecord } from "../../state/json-shape.ts";
 import { messageOf } from "../../state/refusal.ts";
 import { sanitize } from "../terminal/sanitize.ts";
 import { type Draft, newDraft, type Place, refusal } from "./draft.ts";
@@ -8,17 +9,15 @@ import { fieldNamed } from "./vocabulary.ts";
 
 type Json = Record<string, unknown>;
 
-const isObject = (value: unknown): value is Json =>
-  typeof value === "object" && value !== null && !Array.isArray(value);
 const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : value == null ? [] : [value]);
 const textOf = (value: unknown) =>
   sanitize(typeof value === "object" && value ? JSON.stringify(value) : String(value ?? "")).trim();
 
 export function readTaskmaster(text: string, file: string): { drafts: Draft[]; warnings: string[] } {
   const json = parse(text, file);
-  const tags = Object.entries(isObject(json) && !("tasks" in json) ? json : { master: json }).flatMap(
+  const tags = Object.entries(isRecord(json) && !("tasks" in json) ? json : { master: json }).flatMap(
     ([tag, value]) => {
-      const tasks = isObject(value) ? value.tasks : value;
+      const tasks = isRecord(value) ? value.tasks : value;
       return Array.isArray(tasks) && tasks.length > 0 ? [{ tag, tasks: tasks as unknown[] }] : [];
     },
   );
@@ -43,9 +42,9 @@ export function readTaskmaster(text: string, file: string): { drafts: Draft[]; w
   };
   advance(`"${chosen.tag}":`);
   const drafts = chosen.tasks.map((task, index) => {
-    const title = isObject(task) ? textOf(task.title) : "";
+    const title = isRecord(task) ? textOf(task.title) : "";
     const place = advance(JSON.stringify(title));
-    if (!isObject(task) || !title || !textOf(task.id))
+    if (!isRecord(task) || !title || !textOf(task.id))
       throw refusal(place, `task number ${index + 1} needs an "id" and a "title".`);
     return draftOf(task, newDraft(place, textOf(task.id), title.replace(/\s+/g, " ")));
   });
@@ -78,7 +77,7 @@ function draftOf(task: Json, draft: Draft): Draft {
   const applied = applyFields(draft, fields).map((field) => field.key);
 
   const subtasks = listOf(task.subtasks)
-    .filter(isObject)
+    .filter(isRecord)
     .map((subtask) => {
       const id = textOf(subtask.id).includes(".") ? textOf(subtask.id) : `${draft.id}.${textOf(subtask.id)}`;
       draft.parts.push(id);

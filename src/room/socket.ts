@@ -1,8 +1,10 @@
 // Finds a repository's room by its socket, and makes sure that there is only one.
+
 import { once } from "node:events";
 import { existsSync, linkSync, mkdirSync, readdirSync, rmSync } from "node:fs";
 import { connect, type Server, type Socket } from "node:net";
 import { join } from "node:path";
+import { codeOf } from "../../state/refusal.ts";
 import { digest } from "../store/digest.ts";
 import { socketsDir } from "../workspace/places.ts";
 
@@ -51,7 +53,7 @@ export async function claimRoom(commonDir: string, server: Server): Promise<bool
     try {
       linkSync(own, join(folder, String(last + 1)));
     } catch (error) {
-      if ((error as NodeJS.ErrnoException).code === "EEXIST") continue;
+      if (codeOf(error) === "EEXIST") continue;
       throw error;
     }
     if (highest(folder) > last + 1) continue;

@@ -1,13 +1,11 @@
 // Decides what is too large for a line of the log, and abridges it there.
+import { isRecord } from "../../state/json-shape.ts";
 
 const TEXT_LIMIT = 2000;
 const FIELD_LIMIT = 16_000;
 /** What stays in the line of each end of a long text, and of a whole field. */
 const KEPT_END = 200;
 const KEPT_FIELD = 8000;
-
-export const isRecord = (value: unknown): value is Record<string, unknown> =>
-  typeof value === "object" && value !== null && !Array.isArray(value);
 
 /** The payload with each large field abridged, and the references that `keep` gave for the whole of them. */
 export function spill(

@@ -1,10 +1,12 @@
 // A feature's event log: masks each event, moves its large parts to blobs, and hands it to the sinks.
+
 import type { RoomEvent } from "../../state/events.ts";
+import { isRecord } from "../../state/json-shape.ts";
 import type { Observability } from "../../state/observability.ts";
 import { messageOf } from "../../state/refusal.ts";
 import type { TaskId } from "../../state/run.ts";
 import { Blobs, blobRef, evidenceRef } from "./blobs.ts";
-import { isRecord, spill } from "./event-abridging.ts";
+import { spill } from "./event-abridging.ts";
 import { EventPairs } from "./event-pairs.ts";
 import { FileSink, rotationOf } from "./file-sink.ts";
 import type { Mask } from "./mask.ts";

@@ -1,9 +1,11 @@
 // Reads a feature's log back, oldest first, across its rotated files. Light to import, and safe beside a live room.
+
 import { closeSync, existsSync, fstatSync, openSync, read, readdirSync, readSync } from "node:fs";
 import { join } from "node:path";
 import { StringDecoder } from "node:string_decoder";
 import { promisify } from "node:util";
 import type { RoomEvent } from "../../state/events.ts";
+import { codeOf } from "../../state/refusal.ts";
 import type { TaskId } from "../../state/run.ts";
 
 export const LOG_FILE = "events.jsonl";
@@ -42,7 +44,7 @@ function openFiles(dir: string): { fd: number; size: number; mtimeMs: number }[]
       if (files.has(ino)) closeSync(fd);
       else files.set(ino, { fd, size, mtimeMs });
     } catch (error) {
-      if ((error as NodeJS.ErrnoException).code === "ENOENT") continue;
+      if (codeOf(error) === "ENOENT") continue;
       for (const { fd } of files.values()) closeSync(fd);
       throw error;
     }

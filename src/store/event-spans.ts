@@ -1,9 +1,10 @@
 // Turns events into OpenTelemetry spans in OTLP's JSON, one trace a task, with the GenAI attribute names.
 // Prompts, tool input, tool output and diffs stay out, as those conventions ask by default.
+
 import type { EventOf, RoomEvent } from "../../state/events.ts";
+import { isRecord } from "../../state/json-shape.ts";
 import type { TaskId } from "../../state/run.ts";
 import { digest } from "./digest.ts";
-import { isRecord } from "./event-abridging.ts";
 
 /** What goes before and after spans, joined by commas, to make one export request. */
 export const OTLP_OPENING =

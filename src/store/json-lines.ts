@@ -1,19 +1,13 @@
 // A small append-only file of JSON records that survives a torn last line.
-import { appendFileSync, existsSync, readFileSync } from "node:fs";
+
+import { appendFileSync } from "node:fs";
 import { dirname } from "node:path";
+import { parseJson } from "../../state/json-shape.ts";
+import { readIfThere } from "../workspace/small-files.ts";
 import { makeSubfolder } from "./subfolder.ts";
 
 export function readRecords<Item>(path: string): Item[] {
-  if (!existsSync(path)) return [];
-  return readFileSync(path, "utf8")
-    .split("\n")
-    .flatMap((line) => {
-      try {
-        return [JSON.parse(line) as Item];
-      } catch {
-        return [];
-      }
-    });
+  return (readIfThere(path) ?? "").split("\n").flatMap((line) => (parseJson(line) as Item | undefined) ?? []);
 }
 
 /** Each record starts its own line, so a write that a crash cut short spoils only itself. */

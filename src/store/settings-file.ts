@@ -1,8 +1,10 @@
 // Reads piroom.yaml: the user's defaults, then the repository's over them.
+
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { isMap, isNode, isScalar, LineCounter, parseDocument } from "yaml";
 import type { z } from "zod";
+import { isRecord } from "../../state/json-shape.ts";
 import { Refusal } from "../../state/refusal.ts";
 import { type Settings, settingsSchema } from "../../state/settings.ts";
 import { readText } from "./text-file.ts";
@@ -17,9 +19,6 @@ export function readSettings(root: string, agentDir: string, over?: string): Set
   if (over !== undefined) layers.push(readLayer(over));
   return settingsSchema.parse(layers.reduce(overlay, {}));
 }
-
-const isRecord = (value: unknown): value is Record<string, unknown> =>
-  typeof value === "object" && value !== null && !Array.isArray(value);
 
 /** Maps merge key by key; anything else, a list too, replaces. */
 function overlay(under: unknown, over: unknown): unknown {

@@ -1,7 +1,8 @@
 // Hands out ranges of TCP ports, so that tickets which each start a server do not meet, even across rooms.
+
 import { mkdirSync, readlinkSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { Refusal } from "../../state/refusal.ts";
+import { codeOf, Refusal } from "../../state/refusal.ts";
 import { socketsDir } from "./places.ts";
 import { signal } from "./process-table.ts";
 import { fileNameFor, namesIn } from "./small-files.ts";
@@ -33,7 +34,7 @@ export function claimPorts(owner: string): Ports {
       symlinkSync(String(process.pid), claim);
       return { first, last: first + SIZE - 1, free: () => rmSync(claim, { force: true }) };
     } catch (error) {
-      if ((error as NodeJS.ErrnoException).code !== "EEXIST") throw error;
+      if (codeOf(error) !== "EEXIST") throw error;
     }
   }
   throw new Refusal(`All ${RANGES} port ranges are in use. Lower \`jobs\`, or stop another room.`);

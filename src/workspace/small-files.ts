@@ -1,12 +1,14 @@
 // The small files that record what git or piroom knows about a repository.
+
 import { createHash } from "node:crypto";
 import { accessSync, constants, readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { codeOf } from "../../state/refusal.ts";
 
 function unlessMissing<T>(read: () => T): T | undefined {
   try {
     return read();
   } catch (error) {
-    if (["ENOENT", "ENOTDIR", "EISDIR"].includes((error as NodeJS.ErrnoException).code ?? "")) return undefined;
+    if (["ENOENT", "ENOTDIR", "EISDIR"].includes(codeOf(error) ?? "")) return undefined;
     throw error;
   }
 }

@@ -1,11 +1,12 @@
 // One long-lived bash that starts all of a Shell's commands, so that they share one sandbox: a server that one
 // command started can be seen, reached and stopped by the next.
+
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { closeSync, constants, openSync, readSync, rmSync } from "node:fs";
 import { Socket } from "node:net";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
-import { Refusal } from "../../state/refusal.ts";
+import { codeOf, Refusal } from "../../state/refusal.ts";
 import { quote } from "./launcher.ts";
 import type { Env } from "./places.ts";
 import { endMarked, ownMark } from "./process-table.ts";
@@ -168,7 +169,7 @@ export class Supervisor {
           drained += size;
         }
       } catch (error) {
-        if ((error as NodeJS.ErrnoException).code !== "EAGAIN") throw error;
+        if (codeOf(error) !== "EAGAIN") throw error;
       }
     };
   }

@@ -1,4 +1,4 @@
-// Looks into JSON whose shape differs by server and version, where whatever is missing is simply not known.
+// Looks into data of no fixed shape, such as a server's answer , where whatever is missing is simply not known.
 
 export function parseJson(text: string): unknown {
   try {
@@ -21,3 +21,6 @@ export const textOf = (value: unknown): string => (typeof value === "string" ? v
 
 export const countOf = (value: unknown): number | undefined =>
   typeof value === "number" && Number.isSafeInteger(value) && value > 0 ? value : undefined;
+
+export const isRecord = (value: unknown): value is Record<string, unknown> =>
+  typeof value === "object" && value !== null && !Array.isArray(value);
