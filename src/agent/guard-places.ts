@@ -1,9 +1,10 @@
 // Where a path really leads, and whose ground that is.
+
 import { lstatSync, readlinkSync, realpathSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, isAbsolute, join, relative } from "node:path";
 import { overlap } from "../../state/ownership.ts";
-import { dataDir, type Env, homeDir, piAgentDir, socketsDir, xdgDir } from "../workspace/places.ts";
+import { dataDir, type Env, homeDir, isWithin, piAgentDir, socketsDir, xdgDir } from "../workspace/places.ts";
 import { UNKNOWN } from "../workspace/shell-words.ts";
 
 export interface Surroundings {
@@ -60,8 +61,6 @@ export function realPath(path: string): string {
   return asStored(reached);
 }
 
-const within = (folder: string, path: string) => path === folder || path.startsWith(`${folder}/`);
-
 export interface Spot {
   /** The real path, or as much of it as is known before a glob or an unknown value. */
   path: string;
@@ -78,7 +77,7 @@ export class Places {
   constructor({ worktree, checkout, commonDir, env }: Surroundings) {
     this.worktree = realPath(worktree);
     const guarded = (path: string, name: string): [string, Ground] => [path, { kind: "protected", name }];
-    const temps = ["/tmp", "/var/tmp", "/dev", env.TMPDIR || tmpdir()];
+    const temps = ["/tmp", "/var/tmp", "/dev", env.TMPDIR || tmpdir()].filter((path) => realPath(path) !== "/");
     const folders: [string, Ground][] = [
       [worktree, { kind: "worktree" }],
       guarded(join(worktree, ".git"), "git's own files"),
@@ -98,7 +97,7 @@ export class Places {
   }
 
   groundOf(real: string): Ground {
-    return this.folders.find(([folder]) => within(folder, real))?.[1] ?? { kind: "elsewhere" };
+    return this.folders.find(([folder]) => isWithin(folder, real))?.[1] ?? { kind: "elsewhere" };
   }
 
   /** Places a path from a shell command. With `itself`, a final symlink is what is meant, as it is to `rm`. */

@@ -1,10 +1,12 @@
 // What happened while no screen was attached.
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Answers } from "../../state/view.ts";
 import { recapLine } from "../insight/event-lines.ts";
 import { readEvents } from "../store/event-reader.ts";
 import { storeDir } from "../workspace/places.ts";
+import { readIfThere } from "../workspace/small-files.ts";
 import type { Controller } from "./controller.ts";
 
 const LINES = 200;
@@ -20,8 +22,9 @@ export function markSeen(controller: Controller): void {
 }
 
 export async function recap(controller: Controller): Promise<Answers["recap"]> {
-  if (!existsSync(seenFile(controller))) return [];
-  const since = Number(readFileSync(seenFile(controller), "utf8"));
+  const seen = readIfThere(seenFile(controller));
+  if (seen === undefined) return [];
+  const since = Number(seen);
   let lines: Answers["recap"] = [];
   for (const { feature } of controller.drivers.values()) {
     for await (const events of readEvents(feature.dir, { since })) {

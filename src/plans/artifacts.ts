@@ -1,12 +1,13 @@
 // What each planning stage must leave behind, and whether it is well formed.
+
 import { existsSync, statSync } from "node:fs";
 import { join, resolve, sep } from "node:path";
 import { Refusal } from "../../state/refusal.ts";
 import { readText } from "../store/text-file.ts";
+import { isReallyWithin } from "../workspace/places.ts";
 import { withoutAnswers } from "./answers.ts";
 import { EVIDENCE_FILE, evidenceFaults, type ParsedEvidence, parseEvidence } from "./evidence.ts";
 import { listFolder } from "./file-names.ts";
-import { isInside } from "./inside.ts";
 import { LIMITS } from "./limits.ts";
 import { linesOf, sectionsOf, under } from "./markdown.ts";
 import { type PlannedTicket, readTickets } from "./read-plan.ts";
@@ -84,7 +85,7 @@ function refuseMisplaced(root: string, full: string, path: string, stage: Planni
   if (!existsSync(full)) {
     throw full.startsWith(resolve(root) + sep) ? new Refusal(`${path} does not exist. Write it.`) : outside(path);
   }
-  if (!isInside(root, full)) throw outside(path);
+  if (!isReallyWithin(root, full)) throw outside(path);
   const stats = statSync(full);
   if (stats.isFile()) return;
   if (!stats.isDirectory() || stage !== "ticket-review")
@@ -93,7 +94,7 @@ function refuseMisplaced(root: string, full: string, path: string, stage: Planni
     for (const name of listFolder(folder)) {
       const inner = join(folder, name);
       if (!existsSync(inner)) throw new Refusal(`${join(shown, name)} is a link that leads nowhere. Remove it.`);
-      if (!isInside(root, inner)) throw outside(join(shown, name));
+      if (!isReallyWithin(root, inner)) throw outside(join(shown, name));
       if (depth > 0 && statSync(inner).isDirectory()) walk(inner, join(shown, name), depth - 1);
     }
   };

@@ -9,11 +9,11 @@ import type { SkillRole } from "../../state/settings.ts";
 import { listSome, shorten } from "../../state/text.ts";
 import { PACKET_SECTIONS } from "../../state/tunables.ts";
 import { readText } from "../store/text-file.ts";
+import { isReallyWithin } from "../workspace/places.ts";
 import { answerText, readAnswers, readEvidence } from "./answers.ts";
 import { ADR_FOLDER, TERMS_FILE } from "./artifacts.ts";
 import { EVIDENCE_FILE } from "./evidence.ts";
 import { INDEX, isFolder, listFolder, MARKDOWN } from "./file-names.ts";
-import { isInside } from "./inside.ts";
 import { LIMITS } from "./limits.ts";
 import { sectionsOf } from "./markdown.ts";
 import type { Part, Piece } from "./packet-fit.ts";
@@ -73,7 +73,7 @@ export function methodParts(
 /** A file of the repository, unless an agent has made it a link to somewhere else. */
 function repositoryText(root: string, file: string): string {
   const path = join(root, file);
-  if (!existsSync(path) || !isInside(root, path) || !statSync(path).isFile()) return "";
+  if (!existsSync(path) || !isReallyWithin(root, path) || !statSync(path).isFile()) return "";
   try {
     return readText(path, LIMITS.documentBytes);
   } catch (error) {

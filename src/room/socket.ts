@@ -1,12 +1,13 @@
 // Finds a repository's room by its socket, and makes sure that there is only one.
 
 import { once } from "node:events";
-import { existsSync, linkSync, mkdirSync, readdirSync, rmSync } from "node:fs";
+import { linkSync, mkdirSync, rmSync } from "node:fs";
 import { connect, type Server, type Socket } from "node:net";
 import { join } from "node:path";
 import { codeOf } from "../../state/refusal.ts";
 import { digest } from "../store/digest.ts";
 import { socketsDir } from "../workspace/places.ts";
+import { namesIn } from "../workspace/small-files.ts";
 
 // Replacing a dead room's socket cannot be done atomically. So each room takes the next number, which `link` grants
 // to one process only, and the room is whoever has the highest.
@@ -14,7 +15,7 @@ import { socketsDir } from "../workspace/places.ts";
 export const socketFolder = (commonDir: string) => join(socketsDir(), digest(commonDir));
 
 function highest(folder: string): number {
-  const names = existsSync(folder) ? readdirSync(folder) : [];
+  const names = namesIn(folder);
   return Math.max(0, ...names.flatMap((name) => (/^\d+$/.test(name) ? Number(name) : [])));
 }
 

@@ -1,7 +1,9 @@
 // Knows which steps and tool calls have begun and not ended, so that those a crash cut short can be ended.
-import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+
+import { renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { type EventOf, INTERRUPTED, noTokens, type RoomEvent } from "../../state/events.ts";
+import { readIfThere } from "../workspace/small-files.ts";
 import { parseEvent, readTail } from "./event-reader.ts";
 import { LONGEST_LINE } from "./file-sink.ts";
 
@@ -33,8 +35,7 @@ export class EventPairs {
 
   /** The ends that the log on disk lacks, dated at its last sign of life; a tool's comes before its step's. */
   missingEnds(): RoomEvent[] {
-    const path = join(this.dir, NOTE_FILE);
-    const noted = existsSync(path) ? readFileSync(path, "utf8").split("\n") : [];
+    const noted = readIfThere(join(this.dir, NOTE_FILE))?.split("\n") ?? [];
     const tail = readTail(this.dir, NOTE_EVERY_BYTES + LONGEST_LINE);
     if (tail.length === 0) return [];
     // The tail begins before the note was made, and so has the last word on all that it mentions.

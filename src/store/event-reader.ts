@@ -1,12 +1,13 @@
 // Reads a feature's log back, oldest first, across its rotated files. Light to import, and safe beside a live room.
 
-import { closeSync, existsSync, fstatSync, openSync, read, readdirSync, readSync } from "node:fs";
+import { closeSync, fstatSync, openSync, read, readSync } from "node:fs";
 import { join } from "node:path";
 import { StringDecoder } from "node:string_decoder";
 import { promisify } from "node:util";
 import type { RoomEvent } from "../../state/events.ts";
 import { codeOf } from "../../state/refusal.ts";
 import type { TaskId } from "../../state/run.ts";
+import { namesIn } from "../workspace/small-files.ts";
 
 export const LOG_FILE = "events.jsonl";
 
@@ -34,7 +35,7 @@ export function parseEvent(line: string): RoomEvent | undefined {
  * one that happens meanwhile can show a file twice but cannot hide one.
  */
 function openFiles(dir: string): { fd: number; size: number; mtimeMs: number }[] {
-  const numbers = (existsSync(dir) ? readdirSync(dir) : []).map((name) => /^events\.jsonl\.(\d{1,3})$/.exec(name)?.[1]);
+  const numbers = namesIn(dir).map((name) => /^events\.jsonl\.(\d{1,3})$/.exec(name)?.[1]);
   const last = Math.max(0, ...numbers.map((number) => Number(number ?? 0))) + 1;
   const files = new Map<number, { fd: number; size: number; mtimeMs: number }>();
   for (let number = 0; number <= last; number++) {

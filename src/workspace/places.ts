@@ -1,5 +1,5 @@
 // Where piroom keeps things.
-import { chmodSync, existsSync, lstatSync, mkdirSync } from "node:fs";
+import { chmodSync, existsSync, lstatSync, mkdirSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, isAbsolute, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -59,4 +59,14 @@ export function packageRoot(): string {
   let dir = dirname(fileURLToPath(import.meta.url));
   while (!existsSync(join(dir, "package.json")) && dir !== dirname(dir)) dir = dirname(dir);
   return dir;
+}
+
+/** Whether `path` is `folder` or lies in it. Both are absolute and normal; links are not followed. */
+export function isWithin(folder: string, path: string): boolean {
+  return path === folder || path.startsWith(folder.endsWith("/") ? folder : `${folder}/`);
+}
+
+/** As `isWithin`, by where both really are. They must exist. */
+export function isReallyWithin(folder: string, path: string): boolean {
+  return isWithin(realpathSync.native(folder), realpathSync.native(path));
 }
