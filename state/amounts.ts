@@ -42,3 +42,12 @@ export function formatCount(count: number, one: string, many = `${one}s`): strin
 export function totalTokens(tokens: Tokens): number {
   return tokens.input + tokens.output + tokens.cacheRead + tokens.cacheWrite;
 }
+
+export const TOKEN_KINDS = ["input", "output", "cacheRead", "cacheWrite"] as const;
+
+export function addTokens(total: Tokens, more: Tokens): void {
+  for (const kind of TOKEN_KINDS) total[kind] += more[kind];
+}
+
+/** A timer overflows past this, and would fire at once. */
+export const LONGEST_TIMER_MS = 2 ** 31 - 1;

@@ -1,4 +1,5 @@
 // The moves of a feature as a whole: its plan, its approvals and its blocks.
+import { formatCount } from "./amounts.ts";
 import { hopFeature, hopTicket, type Move, newWork, nodeOf, raise, record, ticketOf, withdraw } from "./move.ts";
 import { Refusal } from "./refusal.ts";
 import { RUN_FORMAT, type Run, type Ticket, type TicketFields } from "./run.ts";
@@ -60,8 +61,7 @@ export function askApproval(move: Move, cause: "spec" | "tickets", subject: stri
   else run.specStatus = "draft";
   const drafting = isPlanning(run.stage);
   const withSpec = cause === "tickets" && drafting && run.specStatus === "draft" ? "the spec and " : "";
-  const what =
-    cause === "spec" ? "the spec" : `${withSpec}${run.tickets.length} ticket${run.tickets.length === 1 ? "" : "s"}`;
+  const what = cause === "spec" ? "the spec" : `${withSpec}${formatCount(run.tickets.length, "ticket")}`;
   raise(move, {
     cause,
     task: run.id,

@@ -1,6 +1,8 @@
 // The kinds of value that settings take, as people type them.
+
 import parseDuration from "parse-duration";
 import * as z from "zod";
+import { LONGEST_TIMER_MS } from "./amounts.ts";
 
 export const count = z.preprocess(
   (value) => (typeof value === "string" ? Number(value.replace(/[_,](?=\d{3}(?!\d))/g, "")) : value),
@@ -19,8 +21,8 @@ export const textList = z.preprocess(
 export const duration = z.union([z.number(), z.string()]).transform((value, context) => {
   const text = String(value).trim();
   const ms = /^[\d.]+$/.test(text) ? Number(text) * 1000 : parseDuration(text);
-  // A timer overflows past 2^31 ms, and would fire at once.
-  if (ms && ms > 0 && ms < 2 ** 31) return ms;
+
+  if (ms && ms > 0 && ms <= LONGEST_TIMER_MS) return ms;
   context.addIssue({
     code: "custom",
     message: `"${text}" is no time span of up to 24 days; write one like 90s or 30m`,

@@ -1,6 +1,8 @@
 // The tools that a session offers its model, as Pi's tool definitions.
+
 import type { ToolDefinition } from "@mariozechner/pi-coding-agent";
 import * as z from "zod";
+import { LONGEST_TIMER_MS } from "../../state/amounts.ts";
 import type { Sdk } from "./pi.ts";
 import type { PiSettings } from "./pi-settings.ts";
 import { findTool, grepTool } from "./search-tools.ts";
@@ -8,7 +10,7 @@ import type { SessionSpec } from "./session.ts";
 import type { Tool } from "./tool.ts";
 
 /** The call's own signal carries the time limit, so that the shell's never comes first. */
-const NO_TIMEOUT = 2 ** 31 - 1;
+const NO_TIMEOUT = LONGEST_TIMER_MS;
 
 const PI_RESULT_BYTES = 50 * 1024;
 

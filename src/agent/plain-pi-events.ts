@@ -1,7 +1,9 @@
 // Reads a plain Pi's session as piroom's events, so that the room's folds serve it too, after a resume as well.
+
 import { relative, resolve } from "node:path";
 import type { AssistantMessage, ToolCall } from "@mariozechner/pi-ai";
 import type { SessionEntry } from "@mariozechner/pi-coding-agent";
+import { totalTokens } from "../../state/amounts.ts";
 import type { Happening, RoomEvent } from "../../state/events.ts";
 import { callsOf, isWhole } from "./replies.ts";
 
@@ -64,9 +66,9 @@ export function* eventsOf(entries: readonly SessionEntry[], { cwd, isCheck, wind
       const model = `${message.provider}/${message.model}`;
       const modelMs = Math.max(0, ts - message.timestamp);
       yield { ...stamped({ type: "step.begin", payload: { node, model } }), ts: ts - modelMs - queueMs };
-      const used = input + output + cacheRead + cacheWrite;
+
       const context = {
-        tokens: isWhole(message) ? used : (open?.payload.context.tokens ?? 0),
+        tokens: isWhole(message) ? totalTokens(message.usage) : (open?.payload.context.tokens ?? 0),
         window: windowOf(message),
       };
       const times = { ms: modelMs + queueMs, modelMs, queueMs };

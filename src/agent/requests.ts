@@ -1,7 +1,8 @@
 // Gets one whole reply from a model: through the provider's backoff and the server's queue, as often as it takes.
+
 import { setTimeout as sleep } from "node:timers/promises";
 import type { AssistantMessage, AssistantMessageEvent, Context, SimpleStreamOptions } from "@mariozechner/pi-ai";
-import { formatDuration } from "../../state/amounts.ts";
+import { addTokens, formatDuration, LONGEST_TIMER_MS } from "../../state/amounts.ts";
 import { noTokens, type Tokens } from "../../state/events.ts";
 import { messageOf } from "../../state/refusal.ts";
 import { figuresOf } from "../models/prompt-cache.ts";
@@ -20,7 +21,6 @@ const PATIENCE_MS = 6 * 3_600_000;
 /** Failures that are one request's own: a broken stream, or a 500 while the provider serves others. */
 const MOST_OWN = { cut: 5, outage: 10 };
 const CUT_DELAY_MS = 50;
-const NO_TIMEOUT = 2 ** 31 - 1;
 
 /** What all sessions' requests share. */
 export interface Providers {
@@ -175,7 +175,7 @@ export class Requests {
     const events = await this.stream(model, withSharedPrompt(context, this.session.spec.cwd), {
       ...options,
       headers: { ...options.headers, ...exchange.headers },
-      timeoutMs: local ? NO_TIMEOUT : SILENCE_MS,
+      timeoutMs: local ? LONGEST_TIMER_MS : SILENCE_MS,
     });
     for await (const event of events) {
       if (event.type !== "start") firstTokenMs ??= performance.now() - start;
@@ -183,7 +183,7 @@ export class Requests {
     }
     const reply = await events.result();
     spent.modelMs += Math.round(performance.now() - start);
-    for (const kind of ["input", "output", "cacheRead", "cacheWrite"] as const) spent.tokens[kind] += reply.usage[kind];
+    addTokens(spent.tokens, reply.usage);
     spent.usd += reply.usage.cost.total;
     return { reply, firstTokenMs: firstTokenMs ?? 0 };
   }

@@ -1,5 +1,5 @@
 // Watches one session's events: counts what it uses, and acts when it drifts or runs out of budget.
-import { formatDuration, totalTokens } from "../../state/amounts.ts";
+import { formatCount, formatDuration, totalTokens } from "../../state/amounts.ts";
 import { addUsage, askForBudget, budgetReached } from "../../state/budget.ts";
 import { type Happening, type RoomEvent, stepMs } from "../../state/events.ts";
 import { raise } from "../../state/move.ts";
@@ -84,7 +84,11 @@ export class Oversight {
       task.note((_, work) => addUsage(work.usage, used));
     }
     if (event.type === "context.warning") {
-      task.feature.notice(task.id, "warn", `The context will be full in about ${event.payload.stepsLeft} steps.`);
+      task.feature.notice(
+        task.id,
+        "warn",
+        `The context will be full in about ${formatCount(event.payload.stepsLeft, "step")}.`,
+      );
     }
     if (event.type === "drift.detected") this.drifted(event.payload);
     // Logged after the event that caused it has reached everyone.

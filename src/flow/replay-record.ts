@@ -1,5 +1,5 @@
 // What tickets used and scored when they first ran, and so what running them again may cost.
-import { totalTokens } from "../../state/amounts.ts";
+import { addTokens, TOKEN_KINDS, totalTokens } from "../../state/amounts.ts";
 import { noTokens, type Tokens } from "../../state/events.ts";
 import { leadWriter } from "../../state/pipeline.ts";
 import type { TaskId } from "../../state/run.ts";
@@ -14,8 +14,6 @@ import type { Cost, Lab } from "./replay-lab.ts";
 import { runBefore, type Trial, wasResearched } from "./replay-run.ts";
 import type { Subject } from "./replay-subjects.ts";
 import { findModel } from "./trust.ts";
-
-const KINDS = ["input", "output", "cacheRead", "cacheWrite"] as const;
 
 export interface Estimate extends Cost {
   models: string[];
@@ -69,7 +67,7 @@ export class Records {
       const model = models.get(name) ?? (await findModel(lab, name));
       models.set(name, model);
       total.tokens += totalTokens(tokens);
-      for (const kind of KINDS) total.usd += (tokens[kind] * model.cost[kind]) / 1e6;
+      for (const kind of TOKEN_KINDS) total.usd += (tokens[kind] * model.cost[kind]) / 1e6;
     }
     return { ...total, models: [...new Set([...models.values()].map(({ name }) => name))] };
   }
@@ -95,7 +93,7 @@ export class Records {
   private count(task: TaskId, node: string, tokens: Tokens): void {
     const nodes = this.tokensByNode.get(task) ?? new Map<string, Tokens>();
     const sum = nodes.get(node) ?? noTokens();
-    for (const kind of KINDS) sum[kind] += tokens[kind];
+    addTokens(sum, tokens);
     this.tokensByNode.set(task, nodes.set(node, sum));
   }
 }

@@ -1,5 +1,5 @@
 // The running counts behind one task's, model's or feature's figures. Their size does not grow with the events.
-import { totalTokens } from "../../state/amounts.ts";
+import { addTokens, totalTokens } from "../../state/amounts.ts";
 import { type EventOf, INTERRUPTED, noTokens, type RoomEvent, stepMs, type Tokens } from "../../state/events.ts";
 import type { Figures, TimeKind, ToolFigures } from "../../state/telemetry.ts";
 
@@ -116,10 +116,7 @@ export class Tally {
   }
 
   private spend(tokens: Tokens, usd: number): void {
-    this.tokens.input += tokens.input;
-    this.tokens.output += tokens.output;
-    this.tokens.cacheRead += tokens.cacheRead;
-    this.tokens.cacheWrite += tokens.cacheWrite;
+    addTokens(this.tokens, tokens);
     this.counts.usd += usd;
   }
 

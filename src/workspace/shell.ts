@@ -1,6 +1,8 @@
 // Runs the commands of one session or one check: confined, timed, and with their output bounded.
+
 import { mkdirSync, rmSync, statSync } from "node:fs";
 import { StringDecoder } from "node:string_decoder";
+import { LONGEST_TIMER_MS } from "../../state/amounts.ts";
 import { Refusal } from "../../state/refusal.ts";
 import { claimPorts, type Ports } from "./ports.ts";
 import { sandboxKind, sandboxPrefix } from "./sandbox.ts";
@@ -36,7 +38,6 @@ export interface ShellOptions extends Confinement {
 
 /** Linux takes no longer argument than 128 KB. */
 const MAX_COMMAND_KB = 120;
-const MAX_TIMER_MS = 2 ** 31 - 1;
 const HEAD = 256 * 1024;
 const TAIL = 768 * 1024;
 
@@ -85,7 +86,7 @@ export class SupervisedShell implements Shell {
       timedOut = !killed;
       kill();
     };
-    const timer = setTimeout(expire, Math.min(timeoutMs, MAX_TIMER_MS));
+    const timer = setTimeout(expire, Math.min(timeoutMs, LONGEST_TIMER_MS));
     signal?.addEventListener("abort", kill);
     const exit = await job.exit.finally(() => {
       clearTimeout(timer);
