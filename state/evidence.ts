@@ -42,5 +42,13 @@ export interface Evidence {
   log?: string;
 }
 
+/** Evidence with the text of its blob. */
+export type ShownEvidence = Evidence & { output?: string };
+
 /** Evidence as a gate returns it, before its output is put in a blob. */
 export type Judgement = Omit<Evidence, "log"> & { output?: string };
+
+/** `exit 1`, `killed` or `timed out`. */
+export function endingOf({ exit, timedOut }: CommandRecord): string {
+  return timedOut ? "timed out" : exit === null ? "killed" : `exit ${exit}`;
+}

@@ -1,7 +1,8 @@
 // What the room shows to its clients, and what they may ask of it.
+
 import type { Command, Outcomes, Query } from "./commands.ts";
 import type { RoomEvent } from "./events.ts";
-import type { Evidence, Gate } from "./evidence.ts";
+import type { Gate, ShownEvidence } from "./evidence.ts";
 import type { FileChange, Run, TaskId } from "./run.ts";
 import type { Telemetry } from "./telemetry.ts";
 import type { Entry, EntryChange } from "./transcript.ts";
@@ -107,7 +108,7 @@ export interface Dossier {
   diff?: Diff;
   /** A patch of what changed since the person last looked. */
   sinceLastLook?: string;
-  evidence: (Evidence & { output?: string })[];
+  evidence: ShownEvidence[];
 }
 
 export interface Answers {

@@ -1,8 +1,10 @@
 // Gates and findings, at length and in one line.
+
 import { oneLine, sanitize } from "../../src/terminal/sanitize.ts";
 import { accent, attention, bad, good, muted, strong } from "../../src/terminal/style.ts";
 import { formatDuration } from "../../state/amounts.ts";
-import { type CommandRecord, type Evidence, type Finding, GATES, type Gate } from "../../state/evidence.ts";
+import type { ShownEvidence } from "../../state/evidence.ts";
+import { type CommandRecord, type Evidence, endingOf, type Finding, GATES, type Gate } from "../../state/evidence.ts";
 import type { Ticket } from "../../state/run.ts";
 import type { Live } from "../../state/view.ts";
 import { pathText } from "./diff.ts";
@@ -21,15 +23,15 @@ export function findingLine({ severity, text, file, line }: Finding): string {
   return `${severity === "blocking" ? bad("● blocking") : attention("○ note")}${place} ${oneLine(text)}`;
 }
 
-function commandLine({ command, exit, ms, timedOut, flaky }: CommandRecord): string {
-  const outcome = timedOut ? "timed out" : exit === null ? "killed" : `exit ${exit}`;
-  return `${muted(`$ ${oneLine(command)} · ${outcome} · ${formatDuration(ms)}`)}${flaky ? attention(" flaky") : ""}`;
+function commandLine(record: CommandRecord): string {
+  const { command, ms, flaky } = record;
+  return `${muted(`$ ${oneLine(command)} · ${endingOf(record)} · ${formatDuration(ms)}`)}${flaky ? attention(" flaky") : ""}`;
 }
 
 const INDENT = " ".repeat(9);
 
 /** The output of a gate that passed is left for `outputParts`. */
-export function evidenceParts(evidence: readonly (Evidence & { output?: string })[]): Part[] {
+export function evidenceParts(evidence: readonly ShownEvidence[]): Part[] {
   return inGateOrder(evidence).flatMap((gate) => [
     prose(gateLine(gate), INDENT.length),
     ...[

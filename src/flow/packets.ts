@@ -1,5 +1,5 @@
 // Gathers what the packet of each role is made from, and picks each role's model.
-import type { Evidence } from "../../state/evidence.ts";
+import type { Evidence, ShownEvidence } from "../../state/evidence.ts";
 import { ticketOf, workOf } from "../../state/move.ts";
 import { leadWriter, type PipelineNode, upstream } from "../../state/pipeline.ts";
 import type { TaskId } from "../../state/run.ts";
@@ -56,7 +56,7 @@ export async function packetSource(feature: Feature, task: TaskId, node: RoleNam
   };
 }
 
-export function withOutput(feature: Feature, evidence: readonly Evidence[]): (Evidence & { output?: string })[] {
+export function withOutput(feature: Feature, evidence: readonly Evidence[]): ShownEvidence[] {
   return evidence.map((item) => ({ ...item, output: item.log ? readBlob(feature.dir, item.log) : undefined }));
 }
 

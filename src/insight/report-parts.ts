@@ -1,6 +1,8 @@
 // The wording and the tables that the text and the Markdown report share.
+
 import { formatCount, formatDuration, formatShare, formatTokens, formatUsd } from "../../state/amounts.ts";
 import type { Evidence } from "../../state/evidence.ts";
+import { endingOf } from "../../state/evidence.ts";
 import type { Work } from "../../state/run.ts";
 import { type Figures, fitLane, type Telemetry, TIME_KINDS, type TimeKind } from "../../state/telemetry.ts";
 import { oneLine } from "../terminal/sanitize.ts";
@@ -17,9 +19,9 @@ export function standing(work: { stage: string } & Pick<Work, "acceptedBy">): st
 /** `quote` makes text from outside safe for where it goes. Details are for under the line. */
 export function evidenceLines(evidence: Evidence & { stale?: boolean }, quote: (text: string) => string) {
   const tree = `tree ${quote(evidence.tree.slice(0, 10))}${evidence.stale ? ", since changed" : ""}`;
-  const commands = (evidence.commands ?? []).map(({ command, exit, ms, timedOut, flaky }) => {
-    const end = timedOut ? "timed out" : exit === null ? "killed" : `exit ${exit}`;
-    return `ran ${quote(command)}: ${end}, ${formatDuration(ms)}${flaky ? ", passed only when run again" : ""}`;
+  const commands = (evidence.commands ?? []).map((record) => {
+    const { command, ms, flaky } = record;
+    return `ran ${quote(command)}: ${endingOf(record)}, ${formatDuration(ms)}${flaky ? ", passed only when run again" : ""}`;
   });
   const findings = (evidence.findings ?? []).map(({ severity, file, line, text }) => {
     const place = file ? ` at ${quote(line === undefined ? file : `${file}:${line}`)}` : "";

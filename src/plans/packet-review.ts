@@ -1,11 +1,11 @@
 // What a reviewer is shown of the work: the gates' results and the diff.
+
 import { basename } from "node:path";
-import type { Evidence } from "../../state/evidence.ts";
+import type { Evidence, ShownEvidence } from "../../state/evidence.ts";
+import { endingOf } from "../../state/evidence.ts";
 import { LOCKFILES } from "../../state/ownership.ts";
 import type { Part, Piece } from "./packet-fit.ts";
 import { bullets, fenced } from "./packet-parts.ts";
-
-export type ShownEvidence = Evidence & { output?: string };
 
 const HEAD_CHARS = 1400;
 const TAIL_CHARS = 400;
@@ -24,11 +24,10 @@ const headingOf = (gate: Evidence["gate"]) =>
 
 export function evidenceParts(evidence: readonly ShownEvidence[]): Part[] {
   const results = evidence.map(({ gate, ok, summary, commands = [] }) => {
-    const ran = commands.map(
-      ({ command, exit, flaky }) =>
-        `\n  \`${command}\`: ${exit === null ? "killed" : `exit ${exit}`}${flaky ? ", but only on a second try" : ""}`,
+    const lines = commands.map(
+      (ran) => `\n  \`${ran.command}\`: ${endingOf(ran)}${ran.flaky ? ", but only on a second try" : ""}`,
     );
-    return `${gate} ${ok ? "passed" : "FAILED"}: ${summary}${ran.join("")}`;
+    return `${gate} ${ok ? "passed" : "FAILED"}: ${summary}${lines.join("")}`;
   });
   const outputs = evidence.flatMap(({ gate, ok, output }): Piece[] =>
     output?.trim() ? [{ title: gate, text: `${headingOf(gate)}\n${fenced(excerpt(output))}`, rank: ok ? 0 : 1 }] : [],

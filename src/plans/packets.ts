@@ -2,7 +2,7 @@
 
 import { existsSync } from "node:fs";
 import { basename, join } from "node:path";
-import type { Risk } from "../../state/evidence.ts";
+import type { Risk, ShownEvidence } from "../../state/evidence.ts";
 import type { PipelineNode } from "../../state/pipeline.ts";
 import type { Ticket } from "../../state/run.ts";
 import type { SkillRole } from "../../state/settings.ts";
@@ -14,7 +14,7 @@ import { ADR_FOLDER, ARTIFACTS, PLAN_FOLDER, type PlanningStage, TERMS_FILE } fr
 import { EVIDENCE_FILE } from "./evidence.ts";
 import { estimateTokens, fitPacket, type Part } from "./packet-fit.ts";
 import { bullets, knowledgeParts, methodParts, ticketParts } from "./packet-parts.ts";
-import { diffPart, evidenceParts, type ShownEvidence } from "./packet-review.ts";
+import { diffPart, evidenceParts } from "./packet-review.ts";
 import type { PacketSource } from "./packet-source.ts";
 import { SPEC_FILE, TICKETS_FOLDER, ticketText } from "./run-folder.ts";
 

@@ -1,5 +1,6 @@
 // A ticket as piroom writes it, and the section in which piroom records what became of it.
 
+import { endingOf } from "../../state/evidence.ts";
 import type { Ticket, TicketFields } from "../../state/run.ts";
 import { codeSpan } from "../../state/text.ts";
 import { newDraft } from "./draft.ts";
@@ -87,9 +88,7 @@ export function withEvidence(text: string, ticket: Ticket): string {
       line(
         `${evidence.gate} ${evidence.ok ? "passed" : "failed"} on tree ${evidence.tree.slice(0, 12)}: ${evidence.summary}`,
       ),
-      ...(evidence.commands ?? []).map(
-        ({ command, exit }) => `  ${line(`${codeSpan(command)}: ${exit === null ? "killed" : `exit ${exit}`}`)}`,
-      ),
+      ...(evidence.commands ?? []).map((ran) => `  ${line(`${codeSpan(ran.command)}: ${endingOf(ran)}`)}`),
       ...(evidence.findings ?? []).map(({ severity, text: said }) => `  ${line(`${severity}: ${said}`)}`),
     ]),
   ];
