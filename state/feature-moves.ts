@@ -1,10 +1,11 @@
 // The moves of a feature as a whole: its plan, its approvals and its blocks.
 import { formatCount } from "./amounts.ts";
-import { hopFeature, hopTicket, type Move, newWork, nodeOf, raise, record, ticketOf, withdraw } from "./move.ts";
+import { hopFeature, hopTicket, type Move, newWork, nodeOf, raise, record, ticketOf, warn, withdraw } from "./move.ts";
 import { Refusal } from "./refusal.ts";
 import { RUN_FORMAT, type Run, type Ticket, type TicketFields } from "./run.ts";
 import { isMoving } from "./schedule.ts";
 import { isPlanning, isSettled, isUnstarted } from "./stages.ts";
+import { taskId } from "./task.ts";
 import { type Rules, reopen, reopenFeature, specEvidence, tellWriter } from "./ticket-moves.ts";
 
 export const PLANNER = "planner";
@@ -59,6 +60,7 @@ export function askApproval(move: Move, cause: "spec" | "tickets", subject: stri
   withdraw(move, (decision) => decision.cause === cause);
   if (cause === "tickets") run.ticketsApproved = false;
   else run.specStatus = "draft";
+  if (!run.landed) reopenFeature(move);
   const drafting = isPlanning(run.stage);
   const withSpec = cause === "tickets" && drafting && run.specStatus === "draft" ? "the spec and " : "";
   const what = cause === "spec" ? "the spec" : `${withSpec}${formatCount(run.tickets.length, "ticket")}`;
@@ -96,7 +98,12 @@ export function approveTickets(move: Move, rules: Rules, stored: readonly Stored
     if (!base || fields?.digest === digest) continue;
     const ticket = ticketOf(run, id);
     Object.assign(ticket, fields ? { model: undefined, pipeline: undefined, ...fields } : { digest: "" });
-    if (stage === "accepted" || stage === "dropped" || isMoving(run, id)) continue;
+    const merged = stage === "accepted" || isMoving(run, id);
+    if (merged) {
+      const task = taskId(run.id, id);
+      warn(move, task, `${task} was merged before its file changed, and stays as it is. Add a ticket, or revert it.`);
+    }
+    if (merged || stage === "dropped") continue;
     const changed = "A person changed this ticket. Make the work match it as it now stands.";
     if (!fields || fields.status === "wontfix") hopTicket(move, ticket, "dropped", "taken out of the plan");
     else if (isUnstarted(ticket)) tellWriter(ticket, rules, changed);

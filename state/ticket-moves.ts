@@ -2,7 +2,7 @@
 import type { Evidence, Gate } from "./evidence.ts";
 import { hopFeature, hopTicket, log, type Move, nodeOf, raise, record, ticketOf } from "./move.ts";
 import { closesPipeline, leadWriter, type PipelineNode, upstream } from "./pipeline.ts";
-import type { Run, Ticket } from "./run.ts";
+import type { Run, Ticket, Work } from "./run.ts";
 import { taskId } from "./task.ts";
 
 /** What a ticket's moves need from the settings. */
@@ -87,13 +87,16 @@ export function reopen(move: Move, ticket: Ticket, rules: Rules, feedback?: stri
   ticket.paused = undefined;
   ticket.nudged = undefined;
   ticket.restore ??= { keep: true };
-  for (const node of Object.values(ticket.nodes)) {
-    node.iterations = 0;
-    // Their word may change what a reviewer would say of the very same tree.
-    if (node.tree) Object.assign(node, { tree: undefined, verdict: undefined, session: undefined });
-  }
+  for (const node of Object.values(ticket.nodes)) node.iterations = 0;
+  forgetVerdicts(ticket);
   if (feedback) tellWriter(ticket, rules, feedback);
   hopTicket(move, ticket, "implementing");
+}
+
+/** A person's word may change what a reviewer would say of the very same tree. */
+function forgetVerdicts({ nodes }: Work): void {
+  for (const node of Object.values(nodes))
+    if (node.tree) Object.assign(node, { tree: undefined, verdict: undefined, session: undefined });
 }
 
 export function specEvidence(run: Run, tree: string, at: number): Evidence {
@@ -170,11 +173,12 @@ export function finishBranchMove(move: Move): void {
   }
 }
 
-/** The integration branch is to change, so what was judged of the whole no longer counts. */
+/** The integration branch or the plan is to change, so what was judged of the whole no longer counts. */
 export function reopenFeature(move: Move): void {
   const { run } = move;
   if (run.stage !== "reviewing" && run.stage !== "accepted") return;
   run.evidence = [];
+  forgetVerdicts(run);
   run.acceptedBy = undefined;
   run.landed = undefined;
   hopFeature(move, "implementing");

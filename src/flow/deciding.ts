@@ -7,7 +7,6 @@ import type { Decision } from "../../state/decision.ts";
 import { ticketOf } from "../../state/move.ts";
 import { resumeTask } from "../../state/pausing.ts";
 import { Refusal } from "../../state/refusal.ts";
-import { isApproved } from "../../state/schedule.ts";
 import { splitTask } from "../../state/task.ts";
 import { startOf } from "../../state/text.ts";
 import { voidEvidence } from "../../state/ticket-moves.ts";
@@ -68,31 +67,37 @@ async function prepare(driver: Driver, decision: Decision, { verb, text }: Word)
   } else if (cause === "trust") {
     rememberTrust(feature.services, subject, verb === "approve");
   } else if (cause === "ticket-work" && ticket !== undefined && verb === "approve") {
+    await requireSameText(feature, ticket);
     if (!(await editedSinceGates(feature, ticketOf(feature.run, ticket)))) return undefined;
     await feature.update((move) => voidEvidence(move, ticketOf(move.run, ticket)));
     await setGoing(driver);
     throw stale("its worktree was edited after the gates ran, so they are running again");
-  } else if ((cause === "spec" || cause === "tickets" || cause === "feature-work") && verb === "approve") {
+  } else if (cause === "feature-work" || ((cause === "spec" || cause === "tickets") && verb === "approve")) {
     const plan = await noticeEdits(feature);
     if (plan instanceof Refusal) throw plan;
-    if (cause === "feature-work") await driver.onBranch(() => syncBranch(feature));
+    if (cause === "feature-work" && verb === "approve") await driver.onBranch(() => syncBranch(feature));
     if (gone()) await setGoing(driver);
     if (gone()) throw stale("what it showed has changed since");
-    if (cause === "feature-work" && !isApproved(feature.run))
-      throw new Refusal("Approve the edited spec or tickets first.");
-    return plan.tickets;
-  } else if (cause === "feature-work") {
-    return addTicketFor(feature, text);
+    return verb === "approve" ? plan.tickets : addTicketFor(feature, text);
   } else if (cause === "blocked" && ticket === undefined) {
     await takeMendedBase(feature);
   }
   return undefined;
 }
 
-/** Changes to a whole feature become a ticket, so that they go through every gate. The person wrote it, which approves it. */
-async function addTicketFor(feature: Feature, text: string): Promise<Word["stored"]> {
+/** Work that was judged against a ticket's old text is not accepted for its new one. */
+async function requireSameText(feature: Feature, id: string): Promise<void> {
   const plan = await noticeEdits(feature);
   if (plan instanceof Refusal) throw plan;
+  if (plan.tickets.find((ticket) => ticket.id === id)?.digest === ticketOf(feature.run, id).digest) return;
+  const edit = feature.run.decisions.find(({ cause }) => cause === "tickets")?.id;
+  throw new Refusal(
+    `The text of ${feature.id}/${id} changed after this work was done. \`piroom approve ${edit}\` has it reworked to match; or undo the edit.`,
+  );
+}
+
+/** Changes to a whole feature become a ticket, so that they go through every gate. The person wrote it, which approves it. */
+async function addTicketFor(feature: Feature, text: string): Promise<Word["stored"]> {
   const { tickets, evidence } = feature.run;
   const id = String(
     Math.max(tickets.length, ...tickets.map((ticket) => Number.parseInt(ticket.id, 10) || 0)) + 1,

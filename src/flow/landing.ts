@@ -4,18 +4,21 @@ import type { Landing } from "../../state/commands.ts";
 import { CheckFailed, Refusal } from "../../state/refusal.ts";
 import { startOf } from "../../state/text.ts";
 import { evidenceMarkdown } from "../insight/evidence-markdown.ts";
+import { noticeEdits } from "./approvals.ts";
 import type { Feature } from "./feature.ts";
 import { syncBranch } from "./merge-queue.ts";
 import { runGate } from "./watch.ts";
 import { allChecks } from "./whole-feature.ts";
 
 export async function prepareLanding(feature: Feature, pr: boolean, signal: AbortSignal): Promise<Landing> {
+  if (feature.run.stage === "accepted" && !feature.run.landed) await noticeEdits(feature);
   if (feature.run.stage === "accepted") await syncBranch(feature);
   const { run } = feature;
   const { repo, mask } = feature.services;
   if (run.stage !== "accepted") {
+    const waits = run.decisions.slice(0, 5).map(({ id, title }) => `\n  ${id} waits: ${title}`);
     throw new Refusal(
-      `${run.id} is at ${run.stage}, and only an accepted feature lands. See \`piroom status ${run.id}\`.`,
+      `${run.id} is at ${run.stage}, and only an accepted feature lands. See \`piroom status ${run.id}\`.${waits.join("")}`,
     );
   }
   const { branch } = run.base;

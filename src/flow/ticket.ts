@@ -4,6 +4,7 @@ import { hopTicket, record } from "../../state/move.ts";
 import { Refusal } from "../../state/refusal.ts";
 import { isAtWork } from "../../state/stages.ts";
 import { propose, sendBack, voidEvidence } from "../../state/ticket-moves.ts";
+import { noticeEdits } from "./approvals.ts";
 import { recordTree } from "./checkpoints.ts";
 import { allOrFirstFailure, implement, reviewSetback, reviewTicket } from "./pipeline.ts";
 import { recover } from "./recovery.ts";
@@ -53,7 +54,9 @@ async function reviewProposal(task: Task): Promise<void> {
   const tree = task.ticket.proposal?.tree ?? "";
   const reviewers = rules.nodes(task.ticket).filter((node) => node.review);
   const verdicts = await allOrFirstFailure(reviewers.map((node) => reviewTicket(task, node, tree)));
-  const edited = (await task.worktree.snapshot()) !== tree;
+  // With --auto-accept, this is the last chance to see that a person has changed what was asked for.
+  const [present] = await Promise.all([task.worktree.snapshot(), noticeEdits(task.feature)]);
+  const edited = present !== tree;
   await task.updateTicket((move, ticket) => {
     if (edited) return voidEvidence(move, ticket);
     record(ticket, verdicts.reduce(together));

@@ -6,6 +6,7 @@ import type { Run } from "../../state/run.ts";
 import type { Packet } from "../../state/view.ts";
 import { featureReviewPacket } from "../plans/packets.ts";
 import { requireVerify } from "../workspace/stacks.ts";
+import { noticeEdits } from "./approvals.ts";
 import type { Feature } from "./feature.ts";
 import { FEATURE_REVIEWER, packetSource, withOutput } from "./packets.ts";
 import { review } from "./review.ts";
@@ -91,6 +92,7 @@ export async function judgeFeature(task: Task): Promise<void> {
   const changed = head !== base.commit;
   const verdict =
     green.ok && changed && (await review(task, FEATURE_REVIEWER, green.tree, () => lastReviewPacket(feature)));
+  await noticeEdits(feature);
   await task.update((move) => {
     if (move.run.head !== head || move.run.stage !== "reviewing") return;
     if (verdict) record(move.run, verdict);
