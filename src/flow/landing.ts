@@ -27,19 +27,27 @@ export async function prepareLanding(feature: Feature, pr: boolean, signal: Abor
     throw new Refusal(
       `${run.id} began on ${branch}, which is gone. Make it again: git branch ${branch} ${run.base.commit}`,
     );
-  const commit = pr ? run.head : await resultOn(feature, from, signal);
+  // After an amend, a rebase or a reset, the feature's branch still has the commits that the person took away.
+  const rewritten = !(await repo.isAncestor(run.base.commit, from));
+  const offered = pr && (run.landed?.url ? run.landed.commit : !rewritten && run.head);
+  const commit = offered || (await resultOn(feature, from, rewritten, signal));
   const title = mask.text(startOf(run.request?.split("\n")[0] ?? "", 72) || run.id);
   return { branch, from, commit, head: run.branch, title, body: evidenceMarkdown(run, mask) };
 }
 
-async function resultOn(feature: Feature, from: string, signal: AbortSignal): Promise<string> {
+async function resultOn(feature: Feature, from: string, rewritten: boolean, signal: AbortSignal): Promise<string> {
   const { run } = feature;
   const { repo, checks } = feature.services;
-  if (await repo.isAncestor(from, run.head)) return run.head;
+  if (!rewritten && (await repo.isAncestor(from, run.head))) return run.head;
   if (await repo.isAncestor(run.landed?.commit ?? run.head, from)) return from;
-  const moved = `${run.base.branch} has moved since ${run.id} began`;
-  const mend = `Nothing was changed. Switch to ${run.branch}, merge ${run.base.branch} into it and mend the result, switch back, and run \`piroom run ${run.id}\`.`;
-  const { tree, conflicts } = await repo.merge(from, run.head);
+  const { branch, commit: began } = run.base;
+  const moved = `${branch} ${rewritten ? "was rewritten" : "has moved"} since ${run.id} began`;
+  const mend = rewritten
+    ? `Nothing was changed. On ${branch}, run \`git cherry-pick ${began.slice(0, 8)}..${run.branch}\` and mend the result.`
+    : `Nothing was changed. Switch to ${run.branch}, merge ${branch} into it and mend the result, switch back, and run \`piroom run ${run.id}\`.`;
+  const { tree, conflicts, commit } = rewritten
+    ? await repo.rebase(began, run.head, from)
+    : { ...(await repo.merge(from, run.head)), commit: undefined };
   if (conflicts.length > 0) throw new CheckFailed(`${moved}, and they conflict in ${conflicts.join(", ")}. ${mend}`);
   // Signed copies of the commits may be there already.
   if (tree === (await repo.treeOf(from))) return from;
@@ -48,5 +56,5 @@ async function resultOn(feature: Feature, from: string, signal: AbortSignal): Pr
   );
   if (!result.ok)
     throw new CheckFailed(`${moved}, and with both, ${result.summary}. ${mend}\n\n${result.output ?? ""}`);
-  return repo.commitTree(tree, [from, run.head], `Merge ${run.id}`);
+  return commit ?? repo.commitTree(tree, [from, run.head], `Merge ${run.id}`);
 }

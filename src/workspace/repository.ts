@@ -129,6 +129,11 @@ export class Repository {
     return trees.merge(this.git, ours, theirs, base);
   }
 
+  /** Copies the commits after `base`, up to `head`, onto `onto`. It moves no ref, and stops at a conflict. */
+  rebase(base: string, head: string, onto: string): Promise<{ commit: string; tree: string; conflicts: string[] }> {
+    return trees.rebase(this.git, base, head, onto);
+  }
+
   changes(from: string, to: string): Promise<FileChange[]> {
     return trees.changes(this.git, from, to);
   }

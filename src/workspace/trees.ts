@@ -198,3 +198,17 @@ export async function overlay(git: Git, base: string, from: string, paths: strin
     rmSync(index, { force: true });
   }
 }
+
+export async function rebase(git: Git, base: string, head: string, onto: string) {
+  const listed = await git.run(["rev-list", "--reverse", "--first-parent", head, `^${base}`, "--"]);
+  let [commit, tree] = [onto, await treeOf(git, onto)];
+  for (const original of listed.split("\n").filter(Boolean)) {
+    const { parents, message } = await readCommit(git, original);
+    const merged = await merge(git, commit, original, parents[0]);
+    if (merged.conflicts.length > 0) return { commit, ...merged };
+    if (merged.tree === tree) continue;
+    tree = merged.tree;
+    commit = await commitTree(git, tree, [commit], message.trimEnd());
+  }
+  return { commit, tree, conflicts: [] };
+}

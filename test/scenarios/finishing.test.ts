@@ -32,6 +32,22 @@ test("landing on a base that has moved verifies the result first", async () => {
   expect(room.repo.git("branch", "--list", "piroom/*")).toBe("");
 });
 
+test("landing brings back no commit that was taken off the base", async () => {
+  const room = await openRoom({ tickets: [ticket("01"), ticket("02", after("01"))], start: false });
+  const clean = room.repo.git("rev-parse", "main");
+  room.repo.commit({ "password.txt": "oops\n" });
+  await room.send({ type: "import", path: room.ticketsDir, approve: true, autoAccept: true });
+  await room.idle();
+  room.repo.git("reset", "--hard", clean);
+  const { commit: offered } = await room.send({ type: "prepare-landing", feature: "cart", pr: true });
+  const { commit } = await land(room);
+  for (const tip of [offered, "main"]) {
+    expect(room.repo.git("log", "--format=%s", `${clean}..${tip}`)).toBe("Part 02\nPart 01");
+    expect(room.repo.git("ls-tree", "--name-only", tip)).not.toContain("password.txt");
+  }
+  expect((await land(room)).commit).toBe(commit);
+});
+
 test("a feature whose last review objects is not auto-accepted, and the changes become a ticket", async () => {
   const verdicts = [objects("The spec's receipt is missing.")];
   const room = await openRoom({
