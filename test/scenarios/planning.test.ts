@@ -144,7 +144,7 @@ test("an edit in mid-run voids the approval and stops new starts; an added ticke
   );
   writing.release();
   await room.idle();
-  expect(room.run().tickets.map(({ stage }) => stage)).toEqual(["accepted", "ready", "waiting"]);
+  expect(room.run().tickets.map(({ stage }) => stage)).toEqual(["proposed", "waiting", "waiting"]);
   const [{ id }] = room.inbox().filter(({ kind }) => kind === "tickets");
   expect((await room.ask({ type: "dossier", decision: id })).sinceLastLook).toContain("+Make it blue.");
 
