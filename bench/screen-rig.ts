@@ -63,6 +63,8 @@ export async function startScreen(entry: string, dir: string, setup: RoomSetup) 
   const reader = spawn("sh", ["-c", 'exec cat 0<>"$0"', pipe]);
   const told = async () => JSON.parse(String((await once(reader.stdout, "data"))[0]));
   const started = told();
+  const stopReading = () => reader.kill();
+  process.once("exit", stopReading);
 
   const env = { PATH: process.env.PATH, HOME: dir, PROBE: probe, PROBE_PIPE: pipe, ENTRY: entry };
   const pty = onTerminal('exec "$NODE" --require "$PROBE" "$ENTRY"', { cwd: dir, env, width: COLUMNS, height: ROWS });
@@ -89,7 +91,8 @@ export async function startScreen(entry: string, dir: string, setup: RoomSetup) 
     async close() {
       room.socket?.destroy();
       await exited;
-      reader.kill();
+      process.off("exit", stopReading);
+      stopReading();
       server.close();
       rmSync(socketFolder(commonDir), { recursive: true, force: true });
     },

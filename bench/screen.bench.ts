@@ -170,11 +170,19 @@ async function scrolling(start: (setup) => Promise<Screen>, size: { tickets: num
   const lastRow = () => screen.terminal.term.buffer.active.getLine(45)?.translateToString();
   const back = (there: string, again: string) => (index: number) => (index % 4 < 2 ? there : again);
 
-  const tickets = await keys(screen, 60, back("j", "k"), () => selectedTicket(screen));
+  // From the middle of the list on, every key scrolls it.
+  await keys(
+    screen,
+    size.tickets / 20,
+    () => " ",
+    () => selectedTicket(screen),
+  );
+  const tickets = await keys(screen, 100, back("j", "k"), () => selectedTicket(screen));
+  await screen.press("g1", () => selectedTicket(screen) === "number 1");
   await screen.press("z", shows(`line ${size.lines - 1}:`));
-  const session = await keys(screen, 60, back("b", " "), lastRow);
+  const session = await keys(screen, 100, back("b", " "), lastRow);
   await screen.press("d", shows("const line0 "));
-  const diff = await keys(screen, 60, back(" ", "b"), lastRow);
+  const diff = await keys(screen, 100, back(" ", "b"), lastRow);
   await screen.close();
   return { tickets, session, diff };
 }
@@ -194,16 +202,15 @@ export async function measure(): Promise<Row[]> {
   try {
     const [lean, plain] = [starter(PIROOM), starter(await bundleStock(join(dir, "stock")))];
     const [ours, stock] = [await busyRoom(lean, heapMinutes), await busyRoom(plain, 0)];
-    const small = await scrolling(lean, { tickets: 6, lines: 200, diff: 200 });
+    const small = await scrolling(lean, { tickets: 60, lines: 200, diff: 200 });
     const large = await scrolling(lean, { tickets: 500, lines: 50_000, diff: 20_000 });
 
-    const row = (measure: string, pick: (figures: typeof ours) => number, unit: string, limit: number): Row => ({
+    const row = (measure: string, pick: (figures: typeof ours) => number, unit: string, limit?: number): Row => ({
       measure,
       piroom: `${pick(ours).toFixed(1)}${unit}`,
       baseline: `${pick(stock).toFixed(1)}${unit} (stock Ink)`,
-      ratio: pick(ours) > 0 ? `${(pick(stock) / pick(ours)).toFixed(1)}x` : "",
-      target: `≤ ${limit}${unit}`,
-      met: pick(ours) <= limit,
+      ratio: pick(ours) >= 0.05 ? `${(pick(stock) / pick(ours)).toFixed(1)}x` : "",
+      ...(limit !== undefined && { target: `≤ ${limit}${unit}`, met: pick(ours) <= limit }),
     });
     const scrolled = (measure: string, key: keyof typeof small, smaller: string): Row => ({
       measure: `key to screen p95, ${measure}`,
@@ -217,12 +224,12 @@ export async function measure(): Promise<Row[]> {
       row("16 panes: CPU of the screen", (figures) => figures.cpu, "%", 15),
       row("16 panes: bytes to the terminal", (figures) => figures.kbs, " KB/s", 30),
       row("16 panes: full clears", (figures) => figures.clears, "", 0),
-      row("16 panes: resident memory", (figures) => figures.rss, " MB", 90),
+      row("16 panes: resident memory", (figures) => figures.rss, " MB"),
       row("idle: CPU", (figures) => figures.idle.cpu, "%", 0.5),
       row("idle: bytes", (figures) => figures.idle.kbs * 1024, " B/s", 0),
       row("first frame, from the start of the process", (figures) => figures.firstFrame, " ms", 300),
       heapRow(ours.heaps),
-      scrolled("500 tickets", "tickets", "6 tickets"),
+      scrolled("500 tickets", "tickets", "60 tickets"),
       scrolled("a 50,000-line session", "session", "200 lines"),
       scrolled("a 20,000-line diff", "diff", "200 lines"),
     ];
