@@ -96,6 +96,10 @@ function adrPieces(root: string): Piece[] {
   });
 }
 
+/** The ellipsis comes on top of `summary_chars`. */
+export const shownSummary = (summary: string, { settings }: PacketSource) =>
+  shorten(summary, settings.packet.summary_chars + 1);
+
 function deliveredBy(source: PacketSource, blocker: Ticket): Piece {
   const { settings } = source;
   const pipeline = blocker.pipeline ? settings.pipelines[blocker.pipeline] : settings.pipeline;
@@ -104,7 +108,7 @@ function deliveredBy(source: PacketSource, blocker: Ticket): Piece {
 
   const accepted = [
     files.length > 0 ? `Files: ${listSome(files, 40)}` : "",
-    summary ? `Its writer's summary: ${shorten(summary, settings.packet.summary_chars)}` : "",
+    summary ? `Its writer's summary: ${shownSummary(summary, source)}` : "",
   ].filter(Boolean);
   const said =
     blocker.stage !== "accepted" ? ["Not accepted yet."] : accepted.length > 0 ? accepted : ["Done before this run."];

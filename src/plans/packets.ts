@@ -13,7 +13,7 @@ import { readEvidence } from "./answers.ts";
 import { ADR_FOLDER, ARTIFACTS, PLAN_FOLDER, type PlanningStage, TERMS_FILE } from "./artifacts.ts";
 import { EVIDENCE_FILE } from "./evidence.ts";
 import { estimateTokens, fitPacket, type Part } from "./packet-fit.ts";
-import { bullets, knowledgeParts, methodParts, ticketParts } from "./packet-parts.ts";
+import { bullets, knowledgeParts, methodParts, shownSummary, ticketParts } from "./packet-parts.ts";
 import { diffPart, evidenceParts } from "./packet-review.ts";
 import type { PacketSource } from "./packet-source.ts";
 import { SPEC_FILE, TICKETS_FOLDER, ticketText } from "./run-folder.ts";
@@ -137,7 +137,7 @@ export async function reviewPacket(
     {
       name: "writer",
       heading: "What the writer says: a claim, not evidence",
-      text: shorten(o.writerSaid?.trim() ?? "", o.settings.packet.summary_chars),
+      text: shownSummary(o.writerSaid?.trim() ?? "", o),
     },
     ...evidenceParts(o.evidence),
     {
