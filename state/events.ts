@@ -55,7 +55,8 @@ export interface Payloads {
   };
   checkpoint: { number: number; tree: string; why: string };
   "queue.wait": { server: string; ms: number };
-  retry: { attempt: number; delayMs: number; reason: string };
+  /** `held` is a wait for another request's failure: nothing was sent that must be sent again. */
+  retry: { attempt: number; delayMs: number; reason: string; held?: true };
   compaction: { node: string; tokensBefore: number; tokens?: Tokens; usd?: number };
   "context.warning": { node: string; stepsLeft: number };
   "drift.detected": { node: string; kind: "repeat" | "flip" | "silent"; detail: string };

@@ -3,7 +3,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { AssistantMessage, AssistantMessageEvent, Context, SimpleStreamOptions } from "@mariozechner/pi-ai";
 import { addTokens, formatDuration, LONGEST_TIMER_MS } from "../../state/amounts.ts";
-import { noTokens, type Tokens } from "../../state/events.ts";
+import { noTokens, type Payloads, type Tokens } from "../../state/events.ts";
 import { messageOf } from "../../state/refusal.ts";
 import { figuresOf } from "../models/prompt-cache.ts";
 import type { Servers } from "../models/servers.ts";
@@ -87,10 +87,17 @@ export class Requests {
     const deadline = Date.now() + PATIENCE_MS;
     const own = { cut: 0, outage: 0 };
     let repliesSeen: number | undefined;
+    let failed = false;
     for (;;) {
       while (backoff.until > Date.now()) {
         if (backoff.until > deadline) throw new Error(outOfPatience(model, backoff));
-        await this.#wait(request, backoff.until, Math.max(1, backoff.attempt), backoff.reason);
+        const held = failed ? undefined : true;
+        failed = false;
+        await this.#wait(request, backoff.until, {
+          attempt: Math.max(1, backoff.attempt),
+          reason: backoff.reason,
+          held,
+        });
       }
       const attempt = await this.#attempt(request, backoff);
       if (!attempt) continue;
@@ -102,18 +109,20 @@ export class Requests {
       const othersAreServed = repliesSeen !== undefined && repliesSeen !== backoff.replies;
       repliesSeen = backoff.replies;
       const { kind, reason } = failure;
+      failed = kind !== "cut";
       if (kind === "limit" || (kind === "outage" && !(othersAreServed && status === 500))) continue;
       if (kind !== "cut" && kind !== "outage") throw new Error(this.#faultOf(model, failure));
       if (++own[kind] >= MOST_OWN[kind]) throw new Error(this.#faultOf(model, failure));
-      if (kind === "cut") await this.#wait(request, Date.now() + CUT_DELAY_MS * own.cut, own.cut, reason);
+      if (kind === "cut") await this.#wait(request, Date.now() + CUT_DELAY_MS * own.cut, { attempt: own.cut, reason });
     }
   }
 
-  async #wait({ options }: Request, until: number, attempt: number, reason: string): Promise<void> {
+  async #wait({ options }: Request, until: number, why: Omit<Payloads["retry"], "delayMs">): Promise<void> {
+    const { reason } = why;
     const { reporter, id } = this.session;
     const delayMs = until - Date.now();
     this.providers.servers.letGo(id);
-    reporter.emit({ type: "retry", payload: { attempt, delayMs, reason } });
+    reporter.emit({ type: "retry", payload: { ...why, delayMs } });
     reporter.doing({ kind: "retry", until, reason, since: Date.now() });
     reporter.retrying(`${reason}; trying again in ${formatDuration(delayMs)}`);
     // A timer may fire a millisecond early.

@@ -88,6 +88,7 @@ function describe({ type, payload, step }: RoomEvent): string {
     case "queue.wait":
       return `waited ${formatDuration(payload.ms)} for ${payload.server}`;
     case "retry":
+      if (payload.held) return `held back for ${formatDuration(payload.delayMs)}: ${payload.reason}`;
       return `retry ${payload.attempt} in ${formatDuration(payload.delayMs)}: ${payload.reason}`;
     case "compaction":
       return `${payload.node} compacted ${formatTokens(payload.tokensBefore)} tokens of context`;

@@ -73,7 +73,7 @@ function causeOf({ type, payload }: RoomEvent): string | undefined {
     case "file.conflict":
       return payload.cause === "merge" ? "merge conflict" : undefined;
     case "retry":
-      return `request retried: ${gist(payload.reason)}`;
+      return payload.held ? undefined : `request retried: ${gist(payload.reason)}`;
     case "drift.detected":
       return `drift: ${payload.kind}`;
     case "budget.reached":

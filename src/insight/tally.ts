@@ -44,7 +44,7 @@ export class Tally {
         this.addCall(event);
         break;
       case "retry":
-        this.addRetry(event);
+        if (!event.payload.held) this.addRetry(event);
         break;
       case "compaction":
         counts.compactions++;
