@@ -1,12 +1,14 @@
 // The verifying stage: commits a ticket's work, and puts it through the scope, red and verify gates.
 
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import type { Judgement } from "../../state/evidence.ts";
 import { hopTicket } from "../../state/move.ts";
 import { leadWriter } from "../../state/pipeline.ts";
 import { Refusal } from "../../state/refusal.ts";
-import type { Ticket } from "../../state/run.ts";
+import type { FileChange, Ticket } from "../../state/run.ts";
 import { taskId } from "../../state/task.ts";
-import { startOf } from "../../state/text.ts";
+import { listSome, startOf } from "../../state/text.ts";
 import { type Setback, sendBack } from "../../state/ticket-moves.ts";
 import { judgeScope } from "../gates/scope.ts";
 import type { Task } from "./task.ts";
@@ -36,8 +38,9 @@ export async function verify(task: Task): Promise<void> {
   const { tree } = proposal;
   const changes = await repo.changes(base, tree);
   const { ownership, widened = [], conflicts = [] } = ticket;
-  const scope = await runGate(feature, [task.id], { name: "scope", signal }, () =>
-    judgeScope({
+  const ignored = await ignoredWork(task, tree, changes);
+  const scope = await runGate(feature, [task.id], { name: "scope", signal }, async () => {
+    const judged = await judgeScope({
       repo,
       base,
       tree,
@@ -47,8 +50,9 @@ export async function verify(task: Task): Promise<void> {
       conflicts,
       project,
       settings,
-    }),
-  );
+    });
+    return ignored ? { ...judged, summary: `${judged.summary}; ${ignored}` } : judged;
+  });
   const baseFails = base === feature.run.failingBase;
   const proveRed = () =>
     runGate(feature, [task.id], { name: "red", signal }, (watch) =>
@@ -62,11 +66,14 @@ export async function verify(task: Task): Promise<void> {
     draft.risks = scope.risks;
     draft.evidence = [scope, red, green].flatMap((gate) => gate?.evidence ?? []);
     const said = ticket.nodes[leadWriter(rules.nodes(ticket)).id]?.summary;
-    if (!green || !red) return sendBack(move, draft, rules, scopeSetback(scope, changes.length === 0, said));
+    const idle = changes.length === 0 && !ignored;
+    if (!green || !red) return sendBack(move, draft, rules, scopeSetback(scope, idle, said));
     draft.conflicts = undefined;
     draft.widened = conflicts.length > 0 ? [...widened, ...conflicts] : ticket.widened;
     if (!green.ok) {
-      return sendBack(move, draft, rules, { cause: "verify", reason: green.summary, feedback: failureText(green) });
+      const summary = ignored ? `${green.summary}; ${ignored}` : green.summary;
+      const feedback = failureText({ ...green, summary });
+      return sendBack(move, draft, rules, { cause: "verify", reason: summary, feedback });
     }
     // These two go to the writer once, and never at the cost of a block: after that, a person decides.
     const doubts = [
@@ -81,6 +88,18 @@ export async function verify(task: Task): Promise<void> {
       .join("\n\n");
     sendBack(move, draft, rules, { cause: first.gate, reason: first.result.summary, feedback });
   });
+}
+
+/** Names the files that a model wrote and that no commit will hold. Its own checks see them; the controller's do not. */
+async function ignoredWork(task: Task, tree: string, changes: readonly FileChange[]): Promise<string | undefined> {
+  const changed = new Set(changes.map(({ path }) => path));
+  const unlisted = [...task.journal.written].filter(
+    (path) => !changed.has(path) && existsSync(join(task.worktree.path, path)),
+  );
+  if (unlisted.length === 0) return undefined;
+  const held = await task.services.repo.blobIds(tree, unlisted);
+  const ignored = unlisted.filter((path) => !Object.hasOwn(held, path));
+  return ignored.length > 0 ? `left out of the work, as git ignores them: ${listSome(ignored, 5)}` : undefined;
 }
 
 const SCOPE_ASK =

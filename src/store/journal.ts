@@ -43,6 +43,8 @@ export class Journal {
   readonly inFlight = new Map<string, JournalCall>();
   /** Shell commands that ran to their end. */
   readonly ended: JournalCall[] = [];
+  /** The paths that a model has given to a file tool. */
+  readonly written = new Set<string>();
   readonly checkpoints: StoredCheckpoint[] = [];
   /** The checkpoints that the present work builds on, latest last: not those that a person went back from. */
   line: StoredCheckpoint[] = [];
@@ -66,6 +68,7 @@ export class Journal {
   private fold(record: JournalRecord): void {
     if (record.kind === "call") {
       this.sinceTree.push(record);
+      for (const path of record.writes ?? []) this.written.add(path);
       if (record.command !== undefined) this.inFlight.set(record.id, record);
     } else if (record.kind === "ended" || record.kind === "interrupted") {
       if (record.kind === "ended") this.ended.push(...record.ids.flatMap((id) => this.inFlight.get(id) ?? []));

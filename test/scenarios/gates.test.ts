@@ -181,3 +181,22 @@ test("a writer is shown what the red gate's command printed", async () => {
   await room.idle();
   expect(room.requests("cart/01").at(-1).last).toMatch(/The red gate: cannot be shown.*No tests found: 42/s);
 });
+
+test("a file that the writer wrote and git ignores is named, whether or not the checks need it", async () => {
+  const room = await openRoom({
+    files: { ".gitignore": "build/\n" },
+    settings: { rounds: 1 },
+    tickets: [
+      ticket("01", writes({ "src/build/a.txt": "a\n", "test/01.sh": "test -f src/build/a.txt\n" })),
+      ticket("02", writes({ ...work("02"), "README.md": "A shop.\n", "build/b.txt": "b\n" })),
+      ticket("03", writes({ "build/c.txt": "c\n" })),
+    ],
+  });
+  await room.idle();
+  expect(room.ticket("01").reason).toContain("git ignores them: src/build/a.txt");
+  expect(evidenceOf(room.ticket("02"), "scope")).toMatchObject({
+    ok: true,
+    summary: "2 files; left out of the work, as git ignores them: build/b.txt",
+  });
+  expect(room.ticket("03").reason).toContain("git ignores them: build/c.txt");
+});
