@@ -4,7 +4,8 @@ import { FEATURE_STAGES } from "./run.ts";
 import { count, countUpTo, modelName } from "./setting-values.ts";
 
 const task = z.string().min(1);
-const feature = z.string().min(1);
+const name = z.string().min(1);
+const feature = name.regex(/^[^/]*$/, "this works on a whole feature, as in cart, and not on one of its tickets");
 const text = z.string().max(100_000, "is longer than 100,000 characters; put it in a file in the repository");
 const runOptions = { jobs: countUpTo(256).optional(), model: modelName.optional(), autoAccept: z.boolean().optional() };
 
@@ -12,9 +13,9 @@ const of = <Type extends string, Shape extends z.ZodRawShape>(type: Type, shape:
   z.strictObject({ type: z.literal(type), ...shape });
 
 export const commandSchema = z.discriminatedUnion("type", [
-  of("new", { feature, request: text, outside: z.boolean().optional() }),
+  of("new", { feature: name, request: text, outside: z.boolean().optional() }),
   /** `path` is absolute. With `approve`, this is `piroom run <path>`. */
-  of("import", { path: z.string(), feature: feature.optional(), approve: z.boolean().optional(), ...runOptions }),
+  of("import", { path: z.string(), feature: name.optional(), approve: z.boolean().optional(), ...runOptions }),
   /** Go on with a stored feature. */
   of("run", { feature, ...runOptions }),
   of("decide", {

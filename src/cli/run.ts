@@ -23,6 +23,7 @@ export interface RunOptions extends Common {
 }
 
 const TIMED_OUT = 124;
+const BROKEN_PIPE = 141;
 const SIGNALS = { SIGINT: 130, SIGTERM: 143 };
 
 export function exitCodeOf(run: Run): number {
@@ -53,6 +54,8 @@ export async function run(target: string, options: RunOptions): Promise<number> 
     for (const [signal, code] of Object.entries(SIGNALS)) process.once(signal, () => done(code));
     if (timeout.data) setTimeout(done, timeout.data, TIMED_OUT).unref();
   });
+  // A reader that leaves early, as `head` does, ends this process, and 0 would say that the feature is accepted.
+  process.exitCode = BROKEN_PIPE;
   const link = await connect(options.dir);
   try {
     return await follow(link, command, cut, options);
@@ -66,13 +69,19 @@ async function follow(link: Link, command: ReturnType<typeof commandFor>, cut: P
   const tell = (text: string) => (json || now.everyEvent ? printError(text) : print(text));
   const warned = new Set<string>();
   let onRest = () => {};
+  /** A decision that is taken as it is raised needs nobody, and a warning is given once. */
+  function isNews(event: RoomEvent): boolean {
+    if (event.type === "warning") return !warned.has(event.payload.message);
+    const waiting = now.view?.runs[now.feature ?? ""]?.decisions ?? [];
+    return event.type === "decision.raised" && waiting.some(({ id }) => id === event.payload.id);
+  }
   function catchUp(events: RoomEvent[]) {
     now.early.push(...events);
     if (!now.feature) return;
     for (const event of now.early.splice(0)) {
       if (splitTask(event.task_id).feature !== now.feature) continue;
       if (json || now.everyEvent) printJson(event);
-      else if (PROGRESS.has(event.type) || isHandOver(event))
+      else if (PROGRESS.has(event.type) || isHandOver(event) || isNews(event))
         print(`${new Date(event.ts).toTimeString().slice(0, 8)}  ${event.task_id}  ${eventLine(event)}`);
     }
     for (const problem of now.view?.problems ?? []) {
@@ -86,7 +95,10 @@ async function follow(link: Link, command: ReturnType<typeof commandFor>, cut: P
     catchUp(events);
   });
   const { feature, warnings, eventsToStdout } = await link.send(command);
-  for (const warning of warnings) printError(`warning: ${warning}`);
+  for (const warning of warnings) {
+    printError(`warning: ${warning}`);
+    warned.add(warning);
+  }
   if (now.view?.sandbox === "none") printError("warning: no sandbox; the agents' commands run with your rights.");
   const rest = new Promise<void>((done) => {
     onRest = done;
@@ -111,10 +123,15 @@ async function follow(link: Link, command: ReturnType<typeof commandFor>, cut: P
       `${feature} is accepted, on ${stored.branch}.${stored.landed ? "" : ` \`piroom land ${feature}\` brings it into ${stored.base.branch}.`}`,
     );
   } else {
-    const why = stored.decisions.map(decisionText).join("\n\n") || `See \`piroom status ${feature}\`.`;
+    const why = stored.decisions.map(decisionText).join("\n\n") || whyStill(stored, again);
     tell(`\n${feature} can go no further without you.\n\n${why}`);
   }
   return exitCodeOf(stored);
+}
+
+function whyStill({ id, reason, paused, tickets }: Run, again: string): string {
+  if (reason) return reason;
+  return paused || tickets.some((ticket) => ticket.paused) ? `It was paused. ${again}` : `See \`piroom status ${id}\`.`;
 }
 
 /** Between a pipeline's roles. The default writer's shows as a change of stage. */
@@ -123,7 +140,6 @@ const isHandOver = ({ type, payload }: RoomEvent) => type === "note" && payload.
 const PROGRESS = new Set<string>([
   "stage",
   "gate",
-  "decision.raised",
   "error",
   "retry",
   "context.warning",

@@ -13,7 +13,7 @@ import { takeDecision } from "./deciding.ts";
 import { prepareLanding } from "./landing.ts";
 import { recordArtifact } from "./planning.ts";
 import { importFeature, newFeature, runFeature, setGoing } from "./starting.ts";
-import { drop, enough, pause, resume, retry, revert, say, takeOver } from "./steering.ts";
+import { drop, enough, pause, resume, retry, revert, say, takeOver, ticketNamed } from "./steering.ts";
 import { findModel } from "./trust.ts";
 
 /** Stopping is the room's own business. */
@@ -60,7 +60,12 @@ const HANDLERS: Handlers = {
   },
   async resume(controller, { task, ...options }) {
     if (task) {
-      await resume(controller.driverOf(task), task, options);
+      const driver = controller.driverOf(task);
+      await resume(driver, task, options);
+      const { run } = driver.feature;
+      const { stage } = ticketNamed(driver.feature, task) ?? run;
+      if (stage === "blocked" || stage === "dropped")
+        return `${task} is still ${stage}: \`piroom retry ${task}\` tries it again.`;
       return `Resumed ${task}${options.checkpoint ? ` from checkpoint ${options.checkpoint}` : ""}.`;
     }
     if (options.checkpoint ?? options.model ?? options.note)

@@ -1,6 +1,6 @@
 // The commands that make a feature, or set a stored one going.
 import { existsSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { formatCount } from "../../state/amounts.ts";
 import type { Command, Outcomes } from "../../state/commands.ts";
 import { decide } from "../../state/decide.ts";
@@ -21,6 +21,7 @@ import type { Feature } from "./feature.ts";
 import { syncBranch } from "./merge-queue.ts";
 import type { Services } from "./services.ts";
 import { askAboutTrust, findModel } from "./trust.ts";
+import { FEATURE_WORKTREE } from "./whole-feature.ts";
 
 type Of<Type> = Extract<Command, { type: Type }>;
 
@@ -34,7 +35,12 @@ export async function setGoing(driver: Driver): Promise<void> {
 /** Refuses before anything is stored, where any work would only block. */
 async function requireMeans(services: Services, model: string | undefined): Promise<void> {
   requireVerify(services.project);
-  await findModel(services, model ?? services.settings.roles.writer?.model);
+  const { roles } = services.settings;
+  await findModel(services, model ?? roles.writer?.model);
+  // A later role's model would be missed only after every writer had been paid for.
+  const later = services.rules.nodes({ id: "" }).map((node) => node.model ?? roles[node.id]?.model);
+  for (const named of new Set([roles.reviewer?.model, ...later]))
+    if (named && named !== roles.writer?.model) await findModel(services, named);
   services.report("model", undefined);
 }
 
@@ -54,13 +60,18 @@ async function create(
     );
   if ([RUN_FILE, RUN_COPY].some((file) => existsSync(join(controller.runDir(name), file)))) controller.driverOf(name);
   const checkout = root === repo.root ? repo : await Repository.open(root, env);
-  const [base, uncommitted, [branch]] = await Promise.all([
+  const [base, uncommitted, branches] = await Promise.all([
     checkout.currentBase(),
     checkout.uncommitted(),
     repo.branches(`piroom/${name}/`),
   ]);
-  if (branch)
-    throw new Refusal(`The branch ${branch} exists, but no feature "${name}" does. Choose another name, or delete it.`);
+  if (branches.length > 0) {
+    const worktrees = dirname(repo.worktreePath(name, FEATURE_WORKTREE));
+    const free = existsSync(worktrees) ? `remove ${worktrees}, run \`git worktree prune\`, and ` : "";
+    throw new Refusal(
+      `There is no feature "${name}", but its branches are here: ${branches.join(" ")}. Choose another name; or, to give up their work, ${free}delete them with \`git branch -D\`.`,
+    );
+  }
   const driver = controller.add(newRun(name, base, stage, Date.now()));
   try {
     const first = await prepare(driver.feature);

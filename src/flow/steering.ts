@@ -75,7 +75,8 @@ export async function say(
 
 export async function pause(driver: Driver, task: TaskId): Promise<void> {
   await driver.feature.update(({ run }) => {
-    if (run.stage !== "accepted") workOf(run, task).paused = true;
+    const work = workOf(run, task);
+    if (run.stage !== "accepted") work.paused = true;
   });
   await driver.stopped();
 }
@@ -146,8 +147,10 @@ export async function drop(driver: Driver, task: TaskId): Promise<void> {
   await driver.feature.update((move) => {
     if (id !== undefined) return hopTicket(move, changeable(move.run, id), "dropped", "dropped by a person");
     withdraw(move, (decision) => decision.task === task);
-    hopFeature(move, "blocked", `Dropped by a person. \`piroom retry ${task}\` takes it up again.`);
-    move.run.paused = true;
+    const reason = `Dropped by a person. \`piroom retry ${task}\` takes it up again.`;
+    hopFeature(move, "blocked", reason);
+    // It may have been blocked already.
+    Object.assign(move.run, { reason, paused: true });
   });
   await driver.stopped();
 }
@@ -171,7 +174,8 @@ export async function revert(driver: Driver, task: TaskId, confirm: boolean | un
 
 export async function enough(driver: Driver): Promise<void> {
   const { feature } = driver;
-  if (!isPlanning(feature.run.stage)) throw new Refusal(`${feature.id} is past its questions.`);
+  const { stage, blockedFrom } = feature.run;
+  if (!isPlanning(blockedFrom ?? stage)) throw new Refusal(`${feature.id} is past its questions.`);
   const hasQuestion = feature.run.decisions.some(({ cause }) => cause === "question");
   const change = () =>
     feature.update((move) => {

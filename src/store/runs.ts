@@ -79,6 +79,6 @@ function parseRun(file: string, brief = false): Run {
 
 export function noSuchFeature(name: string, known: readonly string[]): Refusal {
   const hint =
-    known.length > 0 ? `${known.slice(-10).join(", ")} exist` : "start one with `piroom new` or `piroom import`";
+    known.length > 0 ? `it has ${known.slice(-10).join(", ")}` : "start one with `piroom new` or `piroom import`";
   return new Refusal(`There is no feature "${name}" in this repository (${hint}).`);
 }

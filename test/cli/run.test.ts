@@ -111,10 +111,30 @@ test("what stands in the way exits 2 with its mend, and stores nothing", async (
   expect(await refused("runn")).toContain("unknown command");
   repo.write({ ".pi/piroom.yaml": "verfy: true\n" });
   expect(await refused("run", ticketsDir)).toMatch(/piroom\.yaml:1: there is no setting "verfy"/);
+  repo.write({ ".pi/piroom.yaml": "verify: sh check.sh\nroles: { reviewer: { model: scripted/typo } }\n" });
+  expect(await refused("run", ticketsDir)).toContain("scripted/typo");
   repo.write({ ".pi/piroom.yaml": null });
   expect(await refused("run", ticketsDir)).toMatch(/verify.*piroom\.yaml/s);
   repo.write({ ".pi/piroom.yaml": "verify: sh check.sh\n" });
   repo.git("checkout", "-q", "--orphan", "empty");
   expect(await refused("run", ticketsDir)).toMatch(/no commits.*git commit/);
   expect(run()).toBeUndefined();
+});
+
+test("a run whose reader has gone does not exit 0, and one that can do nothing says why", async () => {
+  const { piroom, ticketsDir } = await cliProject({ tickets: [ticket("01")] });
+  const { stdout } = await piroom("run", ticketsDir);
+  expect(stdout.match(/needs you \(\w+, \w+/g)).toEqual(["needs you (d2, acceptance"]);
+  const piped = piroom("run", ticketsDir, "--feature", "other");
+  piped.stdout.destroy();
+  expect((await piped).exitCode).toBe(141);
+
+  await piroom("drop", "cart/01");
+  await piroom("drop", "cart");
+  expect((await piroom("resume", "cart")).stdout).toContain("still blocked: `piroom retry cart`");
+  expect((await piroom("run", "cart")).stdout).toContain("Dropped by a person");
+  expect(await piroom("land", "cart/01")).toMatchObject({
+    exitCode: 2,
+    stderr: expect.stringContaining("whole feature"),
+  });
 });
