@@ -5,19 +5,39 @@ import { join } from "node:path";
 import { isMap, isNode, isScalar, LineCounter, parseDocument } from "yaml";
 import type { z } from "zod";
 import { isRecord } from "../../state/json-shape.ts";
+import { pipelineNodes } from "../../state/pipeline.ts";
 import { Refusal } from "../../state/refusal.ts";
 import { type Settings, settingsSchema } from "../../state/settings.ts";
 import { readText } from "./text-file.ts";
 
 const LIMIT_BYTES = 256 * 1024;
+const ROLES = ["writer", "reviewer", "planner", "scout", "tuner"];
 
 export const settingsPath = (root: string) => join(root, ".pi", "piroom.yaml");
 
 /** `over` is one more file, laid over both. */
 export function readSettings(root: string, agentDir: string, over?: string): Settings {
-  const layers = [join(agentDir, "piroom.yaml"), settingsPath(root)].filter(existsSync).map(readLayer);
-  if (over !== undefined) layers.push(readLayer(over));
+  const defaults = join(agentDir, "piroom.yaml");
+  const paths = [...[defaults, settingsPath(root)].filter(isThere), ...(over === undefined ? [] : [over])];
+  const layers = paths.map(readLayer);
+  const known = new Set(ROLES);
+  for (const [index, layer] of layers.entries()) {
+    const { pipeline, pipelines, roles } = settingsSchema.parse(layer);
+    for (const written of [pipeline, ...Object.values(pipelines)])
+      for (const { id } of pipelineNodes(written?.nodes)) known.add(id);
+    // A user's defaults may be for the nodes of some other repository's pipeline.
+    const unknown = paths[index] !== defaults && Object.keys(roles).find((role) => !known.has(role));
+    if (unknown)
+      throw new Refusal(`${paths[index]}: there is no role "${unknown}". Use one of: ${[...known].join(", ")}.`);
+  }
   return settingsSchema.parse(layers.reduce(overlay, {}));
+}
+
+/** Settings saved as `.yml` would otherwise be passed over without a word. */
+function isThere(path: string): boolean {
+  const misnamed = path.replace(/yaml$/, "yml");
+  if (existsSync(path) || !existsSync(misnamed)) return existsSync(path);
+  throw new Refusal(`${misnamed}: piroom reads piroom.yaml. Rename it.`);
 }
 
 /** Maps merge key by key; anything else, a list too, replaces. */

@@ -51,3 +51,13 @@ test.each([
 ])("a mistake is refused with its line: %.40s", (text, message) => {
   expect(() => read(text)).toThrow(message);
 });
+
+test("a misspelt role or file name is refused, not passed over", () => {
+  expect(() => read("roles: { reviwer: { model: a/b } }")).toThrow(/no role "reviwer".*reviewer/);
+  const pipeline = "pipeline: { nodes: [{ id: coder, role: x }] }";
+  expect(read("roles: { coder: { model: a/b } }", pipeline).roles.coder.model).toBe("a/b");
+  expect(read("jobs: 2", "roles: { coder: { model: a/b } }").jobs).toBe(2);
+  const dir = scratchFolder();
+  writeFiles(dir, { ".pi/piroom.yml": "jobs: 2" });
+  expect(() => readSettings(dir, dir)).toThrow("piroom.yml: piroom reads piroom.yaml");
+});
