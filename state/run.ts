@@ -142,6 +142,8 @@ export interface Ticket extends TicketFields, Work {
   asked?: ("scope" | "red")[];
   /** Files left with conflict markers for the writer to resolve. */
   conflicts?: string[];
+  /** Conflicts that git could not mark, as in a binary or deleted file. One side's work is gone from each. */
+  unmarked?: string[];
   /** The tuning variant it ran with. */
   variant?: string;
 }

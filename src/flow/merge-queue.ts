@@ -6,6 +6,7 @@ import type { BranchMove, Run, Ticket } from "../../state/run.ts";
 import { mergeable } from "../../state/schedule.ts";
 import { taskId } from "../../state/task.ts";
 import { finishBranchMove, reopenFeature, type Setback, sendBack, voidEvidence } from "../../state/ticket-moves.ts";
+import { unresolved } from "../gates/scope.ts";
 import { writeEvidence } from "../plans/run-folder.ts";
 import type { Feature } from "./feature.ts";
 import { commitMessage, failureText } from "./verification.ts";
@@ -127,18 +128,24 @@ async function buildChain(feature: Feature, tickets: Ticket[]): Promise<Link[]> 
       const commit = own ?? (await feature.services.repo.commitTree(tree, [head], commitMessage(feature.id, ticket)));
       chain.push({ ticket, tree, commit });
     } else if (chain.length === 0) {
-      await rebase(feature, ticket, tree, conflictSetback(conflicts), (draft) => Object.assign(draft, { conflicts }));
+      const marked = await unresolved({ repo: feature.services.repo, base: head, tree }, conflicts);
+      const unmarked = conflicts.filter((path) => !marked.includes(path));
+      await rebase(feature, ticket, tree, conflictSetback(ticket, conflicts, unmarked), (draft) => {
+        draft.conflicts = conflicts;
+        if (unmarked.length > 0) draft.unmarked = [...new Set([...(draft.unmarked ?? []), ...unmarked])];
+      });
     }
     // A conflict with this chain waits until the chain is merged, so that its writer gets a base that is real.
   }
   return chain;
 }
 
-function conflictSetback(conflicts: string[]): Setback {
+function conflictSetback({ proposal }: Ticket, conflicts: string[], unmarked: string[]): Setback {
+  const oneSided = `\n\nThese have no markers, being binary, or deleted or moved by one side, and hold only one side's version:\n${unmarked.join("\n")}\n\`git show HEAD:FILE\` gives theirs and \`git show ${proposal?.commit.slice(0, 12)}:FILE\` yours, unless that side removed it. Settle each, and say what you chose: a person will check.`;
   return {
     cause: "conflict",
     reason: `it conflicts with merged work in ${conflicts.slice(0, 5).join(", ")}`,
-    feedback: `Other tickets were merged while you worked. Your worktree now has their work and yours, with conflicts in:\n${conflicts.join("\n")}\nEdit each so that what both sides meant is kept, and no conflict marker is left. Use no git command for it.`,
+    feedback: `Other tickets were merged while you worked. Your worktree now has their work and yours, with conflicts in:\n${conflicts.join("\n")}\nEdit each so that what both sides meant is kept, and no conflict marker is left. Use no git command that writes.${unmarked.length > 0 ? oneSided : ""}`,
   };
 }
 

@@ -63,7 +63,7 @@ export async function verify(task: Task): Promise<void> {
   await task.updateTicket((move, draft) => {
     draft.proposal = proposal;
     draft.files = changes;
-    draft.risks = scope.risks;
+    draft.risks = [...scope.risks, ...(ticket.unmarked ?? []).map((path) => ({ kind: "conflict", path }))];
     draft.evidence = [scope, red, green].flatMap((gate) => gate?.evidence ?? []);
     const said = ticket.nodes[leadWriter(rules.nodes(ticket)).id]?.summary;
     const idle = changes.length === 0 && !ignored;

@@ -24,7 +24,11 @@ interface Scope {
 const MARKER = /^(<{7,}|>{7,})( |\r?$)/gm;
 const PATHS_NAMED = 3;
 
-async function unresolved({ repo, base, tree }: Change, conflicts: readonly string[]): Promise<string[]> {
+/** The conflicts that have markers in `tree`. */
+export async function unresolved(
+  { repo, base, tree }: Pick<Change, "repo" | "base" | "tree">,
+  conflicts: readonly string[],
+): Promise<string[]> {
   const markers = async (treeish: string, path: string) =>
     (await repo.readFile(treeish, path))?.match(MARKER)?.length ?? 0;
   const left: string[] = [];

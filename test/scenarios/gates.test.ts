@@ -160,6 +160,25 @@ test("a conflict that the writer leaves unresolved goes to a person", async () =
   expect(room.integrationLog()).toEqual(["Part 01"]);
 });
 
+test("a conflict that has no markers is explained to the writer, and never auto-accepted", async () => {
+  const later = gate(says("Done."));
+  const room = await openRoom({
+    files: { "old.txt": "old\n", "logo.bin": "\0a" },
+    tickets: [
+      ticket("01", writes({ ...work("01"), "logo.bin": "\0b" }), runs("rm old.txt")),
+      ticket("02", writes({ ...work("02"), "logo.bin": "\0c", "old.txt": "old\nmore\n" }), later),
+    ],
+    autoAccept: true,
+  });
+  await room.until(() => room.ticket("01").stage === "accepted");
+  later.release();
+  await room.idle();
+  expect(room.requests("cart/02").at(-1).last).toMatch(/no markers.*\nlogo\.bin\nold\.txt/);
+  expect(room.inbox()).toMatchObject([
+    { task: "cart/02", kind: "acceptance", body: "high risk (conflict): logo.bin\nhigh risk (conflict): old.txt" },
+  ]);
+});
+
 test("a commit hook that rewrites files and fails loses nothing, and is named", async () => {
   const room = await openRoom({ tickets: [ticket("01")], start: false });
   room.repo.write({
