@@ -60,6 +60,8 @@ export const settingsSchema = z.strictObject({
   pipelines: z.record(z.string(), pipelineSchema).default({}),
   /** The Pi skill that gives each stage its method. */
   skills: z.partialRecord(z.enum(SKILL_ROLES), z.string()).default({}),
+  /** The first line of a ticket's commit, with `{title}`, `{lower_title}`, `{feature}` and `{id}` filled in. */
+  commit_subject: z.string().trim().min(1).default("{title}"),
   /** A command that is run, with the event on its stdin, when something needs a person. */
   notify: z.string().optional(),
   /** Keys by action. */

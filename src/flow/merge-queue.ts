@@ -9,7 +9,7 @@ import { finishBranchMove, reopenFeature, type Setback, sendBack, voidEvidence }
 import { unresolved } from "../gates/scope.ts";
 import { writeEvidence } from "../plans/run-folder.ts";
 import type { Feature } from "./feature.ts";
-import { commitMessage, failureText } from "./verification.ts";
+import { failureText } from "./verification.ts";
 import { runGate } from "./watch.ts";
 
 interface Link {
@@ -123,9 +123,9 @@ async function buildChain(feature: Feature, tickets: Ticket[]): Promise<Link[]> 
     if (edited) {
       await feature.update((move) => voidEvidence(move, ticketOf(move.run, ticket.id)));
     } else if (conflicts.length === 0) {
-      // On an unmoved branch the ticket's own commit serves, with the message that the user's hooks saw.
-      const own = ticket.base === head ? ticket.proposal?.commit : undefined;
-      const commit = own ?? (await feature.services.repo.commitTree(tree, [head], commitMessage(feature.id, ticket)));
+      // Its message is the one that the user's hooks saw, or wrote. On an unmoved branch the commit itself serves.
+      const own = ticket.proposal?.commit ?? "";
+      const commit = ticket.base === head ? own : await feature.services.repo.copyCommit(own, tree, head);
       chain.push({ ticket, tree, commit });
     } else if (chain.length === 0) {
       const marked = await unresolved({ repo: feature.services.repo, base: head, tree }, conflicts);

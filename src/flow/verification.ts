@@ -7,15 +7,19 @@ import { hopTicket } from "../../state/move.ts";
 import { leadWriter } from "../../state/pipeline.ts";
 import { Refusal } from "../../state/refusal.ts";
 import type { FileChange, Ticket } from "../../state/run.ts";
-import { taskId } from "../../state/task.ts";
 import { listSome, startOf } from "../../state/text.ts";
 import { type Setback, sendBack } from "../../state/ticket-moves.ts";
 import { judgeScope } from "../gates/scope.ts";
 import type { Task } from "./task.ts";
 import { runGate } from "./watch.ts";
 
-export function commitMessage(feature: string, ticket: Ticket): string {
-  return `${ticket.title}\n\nPiroom-Task: ${taskId(feature, ticket.id)}`;
+function commitMessage({ id: task, feature, ticket: { id, title }, services }: Task): string {
+  const fields = { title, lower_title: title.charAt(0).toLowerCase() + title.slice(1), feature: feature.id, id };
+  const subject = services.settings.commit_subject.replace(
+    /\{(title|lower_title|feature|id)\}/g,
+    (_, name: keyof typeof fields) => fields[name],
+  );
+  return `${subject}\n\nPiroom-Task: ${task}`;
 }
 
 export function failureText({ summary, output }: Pick<Judgement, "summary" | "output">): string {
@@ -102,6 +106,8 @@ async function ignoredWork(task: Task, tree: string, changes: readonly FileChang
   return ignored.length > 0 ? `left out of the work, as git ignores them: ${listSome(ignored, 5)}` : undefined;
 }
 
+const SUBJECT_MEND =
+  'Give the subject the form that it wants in .pi/piroom.yaml, as in commit_subject: "feat: {lower_title}", then try again.';
 const SCOPE_ASK =
   "Undo those changes. If the ticket cannot be done without them, keep them and say why: a person will decide.";
 const RED_ASK =
@@ -119,13 +125,15 @@ function scopeSetback(scope: Judgement, unchanged: boolean, said: string | undef
 }
 
 async function commitWork(task: Task): Promise<Ticket["proposal"]> {
-  const { ticket, base, shell, signal, journal } = task;
+  const { base, shell, signal, journal } = task;
   // Commit hooks may rewrite files, and a crash among them must not look like a stranger's edit.
   journal.add({ kind: "call", id: "commit" });
-  const result = await task.worktree.commit({ base, message: commitMessage(task.feature.id, ticket), shell, signal });
+  const result = await task.worktree.commit({ base, message: commitMessage(task), shell, signal });
   journal.add({ kind: "tree", tree: result.ok ? result.tree : await task.worktree.snapshot() });
   if (result.ok) return { commit: result.commit, tree: result.tree };
   signal.throwIfAborted();
+  // The message is piroom's, so the writer could do nothing about it.
+  if (result.cause === "message") throw new Refusal(`${result.message}\n${SUBJECT_MEND}\n\n${result.output}`.trim());
   if (result.cause !== "hook" && result.cause !== "submodule") throw new Refusal(result.message);
   task.feature.notice(task.id, "bad", result.message);
   const feedback = `Your work could not be committed: ${result.message}\n\n${result.output}`.trim();

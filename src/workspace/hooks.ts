@@ -27,7 +27,7 @@ export interface Hooks {
   names: (keyof typeof HOOKS)[];
 }
 
-export type HookResult = { ok: true; message: string } | { ok: false; what: string; output: string };
+export type HookResult = { ok: true; message: string } | { ok: false; hook?: string; what: string; output: string };
 
 /** From the user's checkout, even where `core.hooksPath` is relative: an agent can edit the worktree's copy. */
 export async function findHooks(git: Git): Promise<Hooks> {
@@ -71,7 +71,7 @@ export async function runHooks(git: Git, site: Site, o: HookRun): Promise<HookRe
     const what = ran.timedOut
       ? `A commit hook did not finish in ${TIMEOUT_MINUTES} minutes`
       : `The ${last || "commit"} hook refused the commit (exit ${ran.exit})`;
-    return { ok: false, what, output };
+    return { ok: false, hook: last, what, output };
   } finally {
     link(site);
     rmSync(dir, { recursive: true, force: true });

@@ -129,6 +129,11 @@ export class Repository {
     return trees.merge(this.git, ours, theirs, base);
   }
 
+  /** A commit with the message of `original`. */
+  async copyCommit(original: string, tree: string, parent: string): Promise<string> {
+    return this.commitTree(tree, [parent], (await trees.readCommit(this.git, original)).message.trimEnd());
+  }
+
   /** Copies the commits after `base`, up to `head`, onto `onto`. It moves no ref, and stops at a conflict. */
   rebase(base: string, head: string, onto: string): Promise<{ commit: string; tree: string; conflicts: string[] }> {
     return trees.rebase(this.git, base, head, onto);

@@ -20,7 +20,7 @@ import { commitsOf, saveWork, submodulesEditedIn } from "./worktree-saving.ts";
 /** A failure here is the writer's to mend. One that is the user's, such as a full disk, is thrown as a `Refusal`. */
 export type Committed =
   | { ok: true; commit: string; tree: string }
-  | { ok: false; cause: "hook" | "submodule"; message: string; output: string };
+  | { ok: false; cause: "hook" | "message" | "submodule"; message: string; output: string };
 
 interface CommitOptions {
   base: string;
@@ -93,7 +93,12 @@ export class Worktree {
           const files = (await changes(git, staged, tree)).map(({ path }) => path);
           const rewrote = files.length > 0 ? `, and rewrote ${files.slice(0, 10).join(", ")}` : "";
           const message = `${result.what}${rewrote}. The work is still in the worktree.`;
-          return { ok: false, cause: "hook", message, output: result.output };
+          return {
+            ok: false,
+            cause: result.hook === "commit-msg" ? "message" : "hook",
+            message,
+            output: result.output,
+          };
         }
         work = { tree, message: result.message };
       }

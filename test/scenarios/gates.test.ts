@@ -219,3 +219,16 @@ test("a file that the writer wrote and git ignores is named, whether or not the 
   });
   expect(room.ticket("03").reason).toContain("git ignores them: build/c.txt");
 });
+
+test("a refused commit message costs no round and names its setting, and what a hook adds survives the merge", async () => {
+  const room = await openRoom({ tickets: [ticket("01"), ticket("02")], start: false });
+  room.repo.write({ ".git/hooks/commit-msg": '#!/bin/sh\ngrep -q ^feat "$1" && echo "Change-Id: I1" >> "$1"\n' });
+  await room.send({ type: "import", path: room.ticketsDir, approve: true, autoAccept: true });
+  await room.idle();
+  expect(room.ticket("01")).toMatchObject({ rounds: 0, reason: expect.stringContaining("commit_subject") });
+  room.repo.write({ ".pi/piroom.yaml": 'verify: sh check.sh\ncommit_subject: "feat({feature}): {lower_title}"\n' });
+  await room.send({ type: "retry", task: "cart" });
+  await room.idle();
+  expect(room.integrationLog().sort()).toEqual(["feat(cart): part 01", "feat(cart): part 02"]);
+  expect(room.repo.git("log", "--format=%b", room.run().branch).match(/Change-Id/g)).toHaveLength(2);
+});
