@@ -4,7 +4,7 @@ import { calmRun, chaosRun, PHASES } from "../support/chaos.ts";
 
 const KILLS = Number(process.env.CHAOS_KILLS ?? 200);
 const FIRST_SEED = Number(process.env.CHAOS_SEED ?? 100);
-/** A run has about 25 kills, so this many is reached only if the kills miss. */
+/** A run has over 20 kills, so this many is reached only if the kills miss. */
 const MOST_RUNS = 2 + KILLS / 10;
 
 test(`${KILLS} kills of the room change nothing in the end`, { timeout: 1_800_000 }, async () => {

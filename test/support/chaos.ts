@@ -110,8 +110,11 @@ export async function chaosRun({ calm = undefined, seed = 0, each = 0 } = {}) {
     else await link.send(random() < 0.7 ? { type: "resume" } : { type: "run", feature: "cart" });
     for (;;) {
       const { stage, decisions } = view.runs.cart;
-      if (decisions[0]) await person.decide(link, decisions[0]);
-      else if (view.busy.length === 0) return expect([stage, ...view.problems]).toEqual(["accepted"]) ?? true;
+      if (decisions[0]) {
+        await person.decide(link, decisions[0]);
+        // The moment at which a decision is likeliest to be forgotten.
+        if (random() < each / 20) return kill(room);
+      } else if (view.busy.length === 0) return expect([stage, ...view.problems]).toEqual(["accepted"]) ?? true;
       else if (await Promise.race([new Promise<void>((done) => (wake = done)), link.closed.then(() => true)]))
         return void expect(room.killed, "the room died by itself").toBe(true);
     }
