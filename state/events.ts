@@ -94,17 +94,5 @@ export const noTokens = (): Tokens => ({ input: 0, output: 0, cacheRead: 0, cach
 /** A step's time. A person's answer may take all night, and says nothing of the model or its tools. */
 export const stepMs = ({ ms, personMs = 0 }: Payloads["step.end"]) => ms - personMs;
 
-export const CORE_EVENTS = [
-  "task.start",
-  "task.end",
-  "step.begin",
-  "step.end",
-  "tool.call",
-  "tool.result",
-  "tool.timeout",
-  "file.change",
-  "error",
-] as const;
-
 /** The size at which a context counts as full, and is compacted. The rest of the window is for the reply. */
 export const contextLimit = (window: number) => window - Math.min(16_384, Math.floor(window / 5));

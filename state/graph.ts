@@ -6,7 +6,7 @@ export interface GraphNode {
 }
 
 /** The ids that wait directly for each ticket. */
-export function dependants(tickets: readonly GraphNode[]): Map<string, string[]> {
+function dependants(tickets: readonly GraphNode[]): Map<string, string[]> {
   const found = new Map(tickets.map((ticket) => [ticket.id, [] as string[]]));
   for (const ticket of tickets) for (const blocker of ticket.blockers) found.get(blocker)?.push(ticket.id);
   return found;

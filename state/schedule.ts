@@ -24,7 +24,7 @@ export function mayGoOn(run: Run, task: TaskId, work: Work): boolean {
   );
 }
 
-export function mayStart(run: Run, task: TaskId, work: Work): boolean {
+function mayStart(run: Run, task: TaskId, work: Work): boolean {
   return mayGoOn(run, task, work) && !run.decisions.some((decision) => holds(run, task, decision));
 }
 

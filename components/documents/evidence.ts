@@ -10,7 +10,7 @@ import type { Live } from "../../state/view.ts";
 import { pathText } from "./diff.ts";
 import { type Part, prose, verbatim } from "./part.ts";
 
-export const verdictMark = (ok: boolean) => (ok ? good("✓") : bad("✗"));
+const verdictMark = (ok: boolean) => (ok ? good("✓") : bad("✗"));
 
 export const inGateOrder = <E extends Evidence>(evidence: readonly E[]) =>
   evidence.toSorted((a, b) => GATES.indexOf(a.gate) - GATES.indexOf(b.gate));

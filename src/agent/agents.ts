@@ -39,11 +39,6 @@ export class Agents {
 
   constructor(private readonly options: AgentsOptions) {}
 
-  /** Starts loading Pi. A failure is reported to whoever needs it next. */
-  warm(): void {
-    this.#load().catch(() => {});
-  }
-
   /** Which Pi is driven, and why. Does not load it. */
   async about(): Promise<PiInstall> {
     this.#adoptEnv();

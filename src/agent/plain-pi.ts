@@ -1,4 +1,5 @@
 // One session of a plain Pi that has piroom's extension: the lock, the protocol, the ledger and the doctor.
+
 import type { SimpleStreamOptions } from "@mariozechner/pi-ai";
 import type {
   BeforeAgentStartEventResult,
@@ -12,8 +13,9 @@ import type { RoomEvent } from "../../state/events.ts";
 import { messageOf, Refusal } from "../../state/refusal.ts";
 import { type Settings, settingsSchema } from "../../state/settings.ts";
 import { PROTOCOL } from "../models/discipline.ts";
-import { examine, leakedToolCall } from "../models/doctor.ts";
+import { examine } from "../models/doctor.ts";
 import { type Endpoint, endpointOf } from "../models/endpoint.ts";
+import { leakedToolCall } from "../models/leaked-call.ts";
 import { figuresOf } from "../models/prompt-cache.ts";
 import { PERSON_WAITS } from "../models/queue-order.ts";
 import { Servers } from "../models/servers.ts";

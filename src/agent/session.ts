@@ -1,10 +1,11 @@
 // What the rest of piroom knows of a Pi session: how to ask for one, and what it can do.
+
 import type { FaultClass, Happening } from "../../state/events.ts";
 import type { SessionRef, TaskId } from "../../state/run.ts";
 import type { ThinkingLevel } from "../../state/setting-values.ts";
 import type { EntryChange } from "../../state/transcript.ts";
 import type { Live } from "../../state/view.ts";
-import type { Shell } from "../workspace/processes.ts";
+import type { Shell } from "../workspace/shell.ts";
 import type { Tool } from "./tool.ts";
 
 export interface ToolCall {

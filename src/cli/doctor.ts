@@ -53,7 +53,7 @@ export async function doctor(options: Common & { model?: string }): Promise<numb
     return message;
   });
   await agents.close();
-  await servers.close();
+  servers.close();
 
   if (inRepository && sound) {
     await check("verify", async () => (await withRoom(root, (link) => link.send({ type: "try-checks" }))).message);

@@ -26,7 +26,7 @@ const TIMED_OUT = 124;
 const BROKEN_PIPE = 141;
 const SIGNALS = { SIGINT: 130, SIGTERM: 143 };
 
-export function exitCodeOf(run: Run): number {
+function exitCodeOf(run: Run): number {
   if (run.stage === "accepted") return 0;
   const failed =
     run.stage === "blocked" ||

@@ -117,7 +117,7 @@ function sendArtifactBack(move: Move, task: Task, reason: string): void {
 }
 
 /** Copies a well-formed artifact to the run folder, and gives the move that follows from it. */
-export async function storeArtifact(feature: Feature, artifact: Extract<Artifact, { ok: true }>) {
+async function storeArtifact(feature: Feature, artifact: Extract<Artifact, { ok: true }>) {
   if (artifact.kind === "evidence") {
     await storeEvidence(feature.dir, artifact.text);
     return (move: Move) => nextPlanningStage(move, move.run.stage === "researching" ? "grilling" : "spec-review");

@@ -107,7 +107,7 @@ export class Services {
   async close(): Promise<void> {
     await this.checks.close();
     await this.agents.close();
-    await this.servers.close();
+    this.servers.close();
     await this.processes.endAll();
   }
 }

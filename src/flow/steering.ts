@@ -41,11 +41,11 @@ function changeable(run: Run, id: string): Ticket {
   throw new Refusal(`${run.id}/${id} is accepted and merged. \`piroom revert ${run.id}/${id}\` takes it back out.`);
 }
 
-function queueMessage(move: Move, task: TaskId, text: string, now = false): Reply {
-  const reply: Reply = { id: randomUUID(), cause: "say", verb: "answer", about: "", text };
+const said = (text: string): Reply => ({ id: randomUUID(), cause: "say", verb: "answer", about: "", text });
+
+function queueMessage(move: Move, task: TaskId, reply: Reply, now = false): void {
   workOf(move.run, task).replies.push(reply);
-  log(move, task, { type: "steer", payload: { text, now } });
-  return reply;
+  log(move, task, { type: "steer", payload: { text: reply.text, now } });
 }
 
 export async function say(
@@ -60,11 +60,10 @@ export async function say(
     const way = waiting ? `piroom reject ${waiting.id} -m TEXT` : stage === "blocked" && `piroom retry ${task} -m TEXT`;
     throw new Refusal(`${task} is ${stage}, and no session would hear that.${way ? ` Use \`${way}\`.` : ""}`);
   }
-  const sent: Reply[] = [];
-  await feature.update((move) => sent.push(queueMessage(move, task, text, now)));
+  const reply = said(text);
+  await feature.update((move) => queueMessage(move, task, reply, now));
   const running = driver.running.get(task);
-  for (const reply of sent) {
-    if (running?.delivered.has(reply.id)) continue;
+  if (!running?.delivered.has(reply.id)) {
     feature.put(task, { id: reply.id, kind: "told", by: "person", text, pending: true });
     void running?.steerable?.steer(replyText(reply), now).then((heard) => heard && markDelivered(running, reply));
   }
@@ -100,7 +99,7 @@ export async function resume(
     withdraw(move, ({ cause }) => cause === "merge-held");
     if (work.takenOver) handBack(move, task);
     if (model) work.modelChoice = model;
-    if (note) queueMessage(move, task, note);
+    if (note) queueMessage(move, task, said(note));
   };
   if (checkpoint === undefined && !model && !note) await feature.update(change);
   else {
@@ -135,7 +134,7 @@ export async function retry(driver: Driver, task: TaskId, note: string | undefin
         Object.assign(ticket, { status: "open", rounds: 0, restore: ticket.base ? { keep: true } : undefined });
         hopTicket(move, ticket, "waiting");
         reopenFeature(move);
-        if (note) queueMessage(move, task, note);
+        if (note) queueMessage(move, task, said(note));
       }
     }
   });

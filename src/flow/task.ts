@@ -1,4 +1,5 @@
 // A task while it runs: its worktree, its shell, its sessions and its journal.
+
 import { once } from "node:events";
 import { existsSync } from "node:fs";
 import type { Reply } from "../../state/decision.ts";
@@ -8,7 +9,7 @@ import type { TaskId, Ticket, Work } from "../../state/run.ts";
 import { splitTask } from "../../state/task.ts";
 import type { Session } from "../agent/session.ts";
 import { Journal } from "../store/journal.ts";
-import type { Shell } from "../workspace/processes.ts";
+import type { Shell } from "../workspace/shell.ts";
 import { stackEnv } from "../workspace/stacks.ts";
 import type { Worktree } from "../workspace/worktree.ts";
 import type { Feature } from "./feature.ts";
@@ -63,10 +64,6 @@ export class Task {
   /** The commit that its work sits on. */
   get base(): string {
     return (this.ticketId === undefined ? undefined : this.ticket.base) ?? this.feature.run.head;
-  }
-
-  get entered(): boolean {
-    return this.place !== undefined;
   }
 
   get worktree(): Worktree {

@@ -134,7 +134,6 @@ async function commitWork(task: Task): Promise<Ticket["proposal"]> {
   signal.throwIfAborted();
   // The message is piroom's, so the writer could do nothing about it.
   if (result.cause === "message") throw new Refusal(`${result.message}\n${SUBJECT_MEND}\n\n${result.output}`.trim());
-  if (result.cause !== "hook" && result.cause !== "submodule") throw new Refusal(result.message);
   task.feature.notice(task.id, "bad", result.message);
   const feedback = `Your work could not be committed: ${result.message}\n\n${result.output}`.trim();
   await task.updateTicket((move, draft) =>

@@ -1,8 +1,9 @@
 // Shows the commands of a gate or a setup in their task's pane, as they run.
+
 import { randomUUID } from "node:crypto";
 import type { Judgement } from "../../state/evidence.ts";
 import type { TaskId } from "../../state/run.ts";
-import type { Watch } from "../gates/checks.ts";
+import type { Watch } from "../gates/run-command.ts";
 import type { Feature } from "./feature.ts";
 
 const SHOWN_CHARS = 32 * 1024;

@@ -15,8 +15,6 @@ import { Setup } from "./setup.ts";
 import { SharedJob } from "./shared-job.ts";
 import { verifyIn } from "./verify.ts";
 
-export type { Watch };
-
 interface RedRequest {
   base: string;
   tree: string;

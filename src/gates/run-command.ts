@@ -1,7 +1,8 @@
 // Runs one setup or verify command, and keeps what a gate needs of it.
+
 import { formatDuration } from "../../state/amounts.ts";
 import type { CommandRecord } from "../../state/evidence.ts";
-import type { Shell } from "../workspace/processes.ts";
+import type { Shell } from "../workspace/shell.ts";
 import { FailureLog } from "./failure-log.ts";
 
 /** How a caller follows a gate, and stops it. */

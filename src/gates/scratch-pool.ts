@@ -1,9 +1,12 @@
 // The scratch worktrees in which trees are judged. They are used again, so that setup seldom has to run.
+
 import { availableParallelism } from "node:os";
 import { dirname } from "node:path";
 import type { Settings } from "../../state/settings.ts";
-import type { Env, Processes, Shell } from "../workspace/processes.ts";
+import type { Env } from "../workspace/places.ts";
+import type { Processes } from "../workspace/processes.ts";
 import type { Repository } from "../workspace/repository.ts";
+import type { Shell } from "../workspace/shell.ts";
 import { namesIn } from "../workspace/small-files.ts";
 import { type Project, stackEnv } from "../workspace/stacks.ts";
 import type { Worktree } from "../workspace/worktree.ts";

@@ -19,8 +19,6 @@ import { PERSON_WAITS } from "./queue-order.ts";
 import { entryFor, factsFrom, kindByName, type ServerKind } from "./server-kind.ts";
 import type { Servers } from "./servers.ts";
 
-export { leakedToolCall };
-
 export interface Diagnosis {
   ok: boolean;
   message: string;

@@ -6,8 +6,6 @@ import { ProviderLock } from "./lock.ts";
 import { Queue, type Slot, type Wish } from "./queue.ts";
 import { askServer, isNearby, isOllamaCloud, kindByName, type ServerFacts } from "./server-kind.ts";
 
-export type { Slot };
-
 /** How long a first request waits to learn what the server is. A later answer still counts for later requests. */
 const PATIENCE_MS = 2000;
 const ASK_TIMEOUT_MS = 30_000;

@@ -9,8 +9,9 @@ import { withoutAnswers } from "./answers.ts";
 import { EVIDENCE_FILE, evidenceFaults, type ParsedEvidence, parseEvidence } from "./evidence.ts";
 import { listFolder } from "./file-names.ts";
 import { LIMITS } from "./limits.ts";
+import type { PlannedTicket } from "./link.ts";
 import { linesOf, sectionsOf, under } from "./markdown.ts";
-import { type PlannedTicket, readTickets } from "./read-plan.ts";
+import { readTickets } from "./read-plan.ts";
 import { SPEC_FILE, TICKETS_FOLDER } from "./run-folder.ts";
 import { CRITERIA, SEAMS } from "./vocabulary.ts";
 

@@ -18,9 +18,6 @@ import { diffPart, evidenceParts } from "./packet-review.ts";
 import type { PacketSource } from "./packet-source.ts";
 import { SPEC_FILE, TICKETS_FOLDER, ticketText } from "./run-folder.ts";
 
-export { skillsUsed } from "./skills.ts";
-export type { PacketSource };
-
 interface OnTicket extends PacketSource {
   ticket: Ticket;
   node: PipelineNode;

@@ -9,8 +9,6 @@ import { link, type PlannedTicket } from "./link.ts";
 import type { PlanFile } from "./plan-file.ts";
 import { slugOf } from "./ticket-id.ts";
 
-export type { PlannedTicket };
-
 export interface Plan {
   /** The default name of its feature. */
   feature: string;

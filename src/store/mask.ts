@@ -1,7 +1,7 @@
 // Takes keys and secrets out of text before it is stored, shown or sent.
 import { anyOf } from "../../state/text.ts";
 
-export const MASKED = "[masked]";
+const MASKED = "[masked]";
 /** Anything shorter turns up in ordinary text by chance. */
 const SHORTEST = 6;
 

@@ -7,9 +7,6 @@ import { endMarked, identify, ownMark } from "./process-table.ts";
 import { type Shell, type ShellOptions, SupervisedShell } from "./shell.ts";
 import { namesIn, readIfThere } from "./small-files.ts";
 
-export type { Env } from "./places.ts";
-export type { Ran, Shell } from "./shell.ts";
-
 let shellsMade = 0;
 
 const shellsDir = () => join(socketsDir(), "shells");

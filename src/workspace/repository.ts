@@ -17,8 +17,6 @@ import type { Wanted } from "./worktree-making.ts";
 import { isSpare } from "./worktree-notes.ts";
 import { claimWorktreesFolder } from "./worktrees-folder.ts";
 
-export { BranchInUse } from "./refs.ts";
-
 export class Repository {
   readonly root: string;
   readonly commonDir: string;

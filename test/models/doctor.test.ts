@@ -1,7 +1,8 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { examine, leakedToolCall } from "../../src/models/doctor.ts";
+import { examine } from "../../src/models/doctor.ts";
+import { leakedToolCall } from "../../src/models/leaked-call.ts";
 import { Servers } from "../../src/models/servers.ts";
 import { endpointAt, listing, serveRoutes } from "../support/local-server.ts";
 import { scratchFolder } from "../support/repository.ts";

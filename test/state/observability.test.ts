@@ -1,8 +1,19 @@
 import { expect, test } from "vitest";
-import { CORE_EVENTS } from "../../state/events.ts";
 import { observabilitySchema } from "../../state/observability.ts";
 
 const refusal = (settings: unknown) => observabilitySchema.safeParse(settings).error?.issues[0]?.message;
+
+const CORE_EVENTS = [
+  "task.start",
+  "task.end",
+  "step.begin",
+  "step.end",
+  "tool.call",
+  "tool.result",
+  "tool.timeout",
+  "file.change",
+  "error",
+];
 
 test.each([...CORE_EVENTS, "gate", "*", "default"])("sampling that would drop %s events is refused", (type) => {
   expect(refusal({ sampling: { [type]: 0.5 } })).toContain(`would drop "${type}" events`);

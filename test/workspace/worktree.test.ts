@@ -2,7 +2,7 @@ import { existsSync, readdirSync, readFileSync, rmSync, symlinkSync, utimesSync,
 import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { BranchInUse } from "../../src/workspace/repository.ts";
+import { BranchInUse } from "../../src/workspace/refs.ts";
 import { scratchFolder, writeFiles } from "../support/repository.ts";
 import { BRANCH, openWorkspace, SAVED } from "../support/workspace.ts";
 
