@@ -1,9 +1,11 @@
 // Finds a task in the room's view, and says what there is to say of it.
+
 import { clip } from "../src/terminal/lines.ts";
 import { oneLine } from "../src/terminal/sanitize.ts";
 import { accent, attention, bad, good, muted, plain, type Style, special } from "../src/terminal/style.ts";
 import { formatCount, formatShare, formatTokens, formatUsd } from "../state/amounts.ts";
 import type { Decision } from "../state/decision.ts";
+import { waitingIn } from "../state/decision.ts";
 import { findTicket, type Mood } from "../state/doing.ts";
 import type { Run, TaskId, Ticket, Work } from "../state/run.ts";
 import { splitTask } from "../state/task.ts";
@@ -31,11 +33,7 @@ export const nameOf = ({ run, ticket }: Pick<Found, "run" | "ticket">) =>
 export const decisionOf = ({ run, task }: Pick<Found, "run" | "task">) =>
   run.decisions.find((decision) => decision.task === task);
 
-/** Every decision that waits, oldest first. */
-export const inboxOf = (view: RoomView): Decision[] =>
-  Object.values(view.runs)
-    .flatMap((run) => run.decisions)
-    .sort((a, b) => a.at - b.at);
+export const inboxOf = (view: RoomView): Decision[] => waitingIn(Object.values(view.runs));
 
 /** Newest first, and those that have landed last. */
 export const featuresOf = (view: RoomView): Run[] =>

@@ -1,4 +1,5 @@
 // What a person's word on a decision does to a run.
+
 import { featureUsage } from "./budget.ts";
 import type { Decision, DecisionCause, Verb } from "./decision.ts";
 import {
@@ -16,7 +17,7 @@ import { close, hopTicket, type Move, nodeOf, ticketOf, workOf } from "./move.ts
 import { Refusal } from "./refusal.ts";
 import type { Ticket, Work } from "./run.ts";
 import { splitTask } from "./task.ts";
-import { acceptTicket, type Rules, reopen } from "./ticket-moves.ts";
+import { acceptTicket, noteProposalSeen, type Rules, reopen } from "./ticket-moves.ts";
 
 export interface Word {
   verb: Verb;
@@ -114,8 +115,7 @@ const OUTCOMES: Record<DecisionCause, (deciding: Deciding) => void> = {
     else redraft(deciding);
   },
   "ticket-work"({ move, rules, verb, text, ticket }) {
-    const { proposal, base } = ticket();
-    if (proposal && base) ticket().lastSeen = { commit: proposal.commit, base };
+    noteProposalSeen(ticket());
     if (verb === "approve") acceptTicket(move, ticket(), "person");
     else reopen(move, ticket(), rules, `A person read your change and asks for this:\n\n${text}`);
   },

@@ -64,3 +64,8 @@ export interface Reply {
   about: string;
   text: string;
 }
+
+/** Every decision that waits, oldest first. */
+export function waitingIn(runs: readonly { decisions: Decision[] }[]): Decision[] {
+  return runs.flatMap((run) => run.decisions).sort((a, b) => a.at - b.at);
+}

@@ -1,10 +1,11 @@
 // Says in a few words what a task is doing, or why it is not.
+
 import { formatDuration } from "./amounts.ts";
 import type { Decision } from "./decision.ts";
 import { overlap } from "./ownership.ts";
 import type { Run, TaskId, Ticket } from "./run.ts";
 import { isApproved } from "./schedule.ts";
-import { isAtWork, isLive, isPlanning, isUnstarted } from "./stages.ts";
+import { isAtWork, isLive, isPlanning, isUnstarted, progressOf } from "./stages.ts";
 import { splitTask } from "./task.ts";
 import type { Activity, RoomView } from "./view.ts";
 
@@ -116,9 +117,9 @@ function featureStanding(situation: Situation, run: Run): Standing {
       return { mood: "waiting", text: `${run.stage}, in a Pi outside the room` };
     return active ? { mood: "working", text: run.stage } : { mood: "stopped", text: "interrupted" };
   }
-  const wanted = run.tickets.filter((ticket) => ticket.stage !== "dropped");
-  const progress = `${wanted.filter((ticket) => ticket.stage === "accepted").length} of ${wanted.length} merged`;
+  const { merged, wanted } = progressOf(run.tickets);
+  const progress = `${merged} of ${wanted} merged`;
   if (active) return { mood: "working", text: progress };
-  const moving = wanted.some((ticket) => (isAtWork(ticket) || ticket.stage === "merging") && !ticket.paused);
+  const moving = run.tickets.some((ticket) => (isAtWork(ticket) || ticket.stage === "merging") && !ticket.paused);
   return { mood: "stopped", text: `${moving ? "interrupted" : "not running"}, ${progress}` };
 }

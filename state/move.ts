@@ -36,14 +36,24 @@ export function ticketOf(run: Run, id: string): Ticket {
   throw new Refusal(`${run.id} has no ticket "${id}" (${known}).`);
 }
 
-export function workOf(run: Run, task: TaskId): Work {
+/** Undefined for a feature's own task. */
+export function ticketNamed(run: Run, task: TaskId): Ticket | undefined {
   const { ticket } = splitTask(task);
-  return ticket === undefined ? run : ticketOf(run, ticket);
+  return ticket === undefined ? undefined : ticketOf(run, ticket);
+}
+
+export function workOf(run: Run, task: TaskId): Work {
+  return ticketNamed(run, task) ?? run;
 }
 
 export function nodeOf(work: Work, id: string): NodeState {
   if (!Object.hasOwn(work.nodes, id)) work.nodes[id] = { done: false, iterations: 0 };
   return work.nodes[id] as NodeState;
+}
+
+/** Adds to what the controller has yet to tell a role. */
+export function addFeedback(node: NodeState, text: string): void {
+  node.feedback = [node.feedback, text].filter(Boolean).join("\n\n");
 }
 
 export function log(move: Move, task: TaskId, happening: Happening): void {

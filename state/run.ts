@@ -159,6 +159,11 @@ export interface FileChange {
   submodule?: boolean;
 }
 
+/** Each path that a change touches: a rename touches two. */
+export function pathsOf(changes: readonly FileChange[]): string[] {
+  return [...new Set(changes.flatMap(({ path, from }) => (from ? [from, path] : [path])))];
+}
+
 /** A move of the integration branch, stored before it is made so that a crash cannot repeat or lose it. */
 export interface BranchMove {
   from: string;

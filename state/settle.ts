@@ -1,10 +1,11 @@
 // Applies a change to a run, and then all that follows from it with no one's help.
+
 import { produce } from "immer";
 import { acceptFeature } from "./feature-moves.ts";
 import { close, hopFeature, hopTicket, type Move, raise, ticketOf, withdraw } from "./move.ts";
 import type { Run, Ticket } from "./run.ts";
 import { isApproved } from "./schedule.ts";
-import { isLive, isPlanning, isSettled, isUnstarted } from "./stages.ts";
+import { isLive, isPlanning, isSettled, isUnstarted, stageUnderWay } from "./stages.ts";
 import { splitTask, taskId } from "./task.ts";
 import { acceptTicket, doubts } from "./ticket-moves.ts";
 
@@ -24,7 +25,7 @@ export function applyMove(run: Run, at: Pick<Move, "now" | "lastDecision">, chan
 }
 
 function settleTickets(move: Move, run: Run): void {
-  if (isPlanning(run.blockedFrom ?? run.stage)) return;
+  if (isPlanning(stageUnderWay(run))) return;
   const stages = new Map(run.tickets.map((ticket) => [ticket.id, ticket.stage]));
   const asked = new Map(run.decisions.map((decision) => [decision.task, decision]));
   for (const ticket of run.tickets) {

@@ -35,6 +35,9 @@ export const ticketMayHop = (from: TicketStage, to: TicketStage) => TICKET_HOPS[
 
 export const isPlanning = (stage: FeatureStage) => FEATURE_STAGES.indexOf(stage) < FEATURE_STAGES.indexOf("ready");
 
+/** The feature's stage or, while it is blocked, the one that it returns to. */
+export const stageUnderWay = (run: Pick<Run, "stage" | "blockedFrom">) => run.blockedFrom ?? run.stage;
+
 export const isUnstarted = ({ stage }: Ticket) => stage === "waiting" || stage === "ready";
 export const isAtWork = ({ stage }: Ticket) =>
   stage === "implementing" || stage === "verifying" || stage === "reviewing";
@@ -42,3 +45,9 @@ export const isSettled = ({ stage }: Ticket) => stage === "accepted" || stage ==
 
 /** Its change is on its way to the integration branch. */
 export const isLive = (ticket: Ticket) => isAtWork(ticket) || ticket.stage === "proposed" || ticket.stage === "merging";
+
+/** How many of the tickets are merged, of all that are not dropped. */
+export function progressOf(tickets: readonly Ticket[]): { merged: number; wanted: number } {
+  const count = (stage: TicketStage) => tickets.filter((ticket) => ticket.stage === stage).length;
+  return { merged: count("accepted"), wanted: tickets.length - count("dropped") };
+}

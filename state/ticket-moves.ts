@@ -1,6 +1,7 @@
 // The moves of a ticket's life.
+
 import type { Evidence, Gate } from "./evidence.ts";
-import { hopFeature, hopTicket, log, type Move, nodeOf, raise, record, ticketOf } from "./move.ts";
+import { addFeedback, hopFeature, hopTicket, log, type Move, nodeOf, raise, record, ticketOf } from "./move.ts";
 import { closesPipeline, leadWriter, type PipelineNode, upstream } from "./pipeline.ts";
 import type { Run, Ticket, Work } from "./run.ts";
 import { taskId } from "./task.ts";
@@ -34,7 +35,7 @@ export function tellWriter(ticket: Ticket, rules: Rules, feedback: string): void
   const nodes = rules.nodes(ticket);
   const lead = leadWriter(nodes);
   const state = nodeOf(ticket, lead.id);
-  state.feedback = [state.feedback, feedback].filter(Boolean).join("\n\n");
+  addFeedback(state, feedback);
   state.done = false;
   for (const node of nodes) {
     if (!upstream(nodes, node).has(lead.id) || closesPipeline(nodes, node) || !ticket.nodes[node.id]) continue;
@@ -143,9 +144,14 @@ export function acceptTicket(move: Move, ticket: Ticket, by: "person" | "auto"):
   hopTicket(move, ticket, "merging");
 }
 
+/** Notes the present proposal, so that the next one can show what changed since. */
+export function noteProposalSeen(ticket: Ticket): void {
+  if (ticket.proposal && ticket.base) ticket.lastSeen = { commit: ticket.proposal.commit, base: ticket.base };
+}
+
 /** The worktree no longer holds the tree that was judged, so the gates must run again. */
 export function voidEvidence(move: Move, ticket: Ticket): void {
-  if (ticket.proposal && ticket.base) ticket.lastSeen = { commit: ticket.proposal.commit, base: ticket.base };
+  noteProposalSeen(ticket);
   ticket.evidence = [];
   ticket.acceptedBy = undefined;
   ticket.restore = { keep: true };

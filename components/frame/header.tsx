@@ -1,10 +1,12 @@
 // The top line: where we are, how far the feature has come, and what needs the person.
+
 import { memo } from "react";
 import { widthOf } from "../../src/terminal/cells.ts";
 import { spread } from "../../src/terminal/lines.ts";
 import { oneLine } from "../../src/terminal/sanitize.ts";
 import { accent, attention, bad, good, muted, selected, strong } from "../../src/terminal/style.ts";
 import type { FeatureStage, Run } from "../../state/run.ts";
+import { progressOf, stageUnderWay } from "../../state/stages.ts";
 import { Rows } from "./rows.tsx";
 
 const STEPS: [name: string, stages: FeatureStage[]][] = [
@@ -19,11 +21,11 @@ const STEPS: [name: string, stages: FeatureStage[]][] = [
 
 /** All the steps, and the present one alone. */
 function track(run: Run): [string, string] {
-  const stage = run.stage === "blocked" ? (run.blockedFrom ?? "implementing") : run.stage;
+  const stage = stageUnderWay(run);
   const at = run.landed ? STEPS.length : STEPS.findIndex(([, stages]) => stages.includes(stage));
-  const wanted = run.tickets.filter((ticket) => ticket.stage !== "dropped");
-  const merged = `${wanted.filter((ticket) => ticket.stage === "accepted").length}/${wanted.length}`;
-  const words = stage === "implementing" ? `${stage} ${merged}` : stage === "accepted" ? "ready to land" : stage;
+  const { merged, wanted } = progressOf(run.tickets);
+  const words =
+    stage === "implementing" ? `${stage} ${merged}/${wanted}` : stage === "accepted" ? "ready to land" : stage;
   const present = run.stage === "blocked" ? bad(strong(`✗ blocked in ${words}`)) : accent(strong(`▸ ${words}`));
   const steps = STEPS.map(([name], index) =>
     index === at ? present : index < at ? `${good("✓")} ${muted(name)}` : muted(`· ${name}`),

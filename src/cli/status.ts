@@ -1,11 +1,13 @@
 // `status` and `inbox`. They read the stored runs, so they need no room.
+
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Decision } from "../../state/decision.ts";
+import { waitingIn } from "../../state/decision.ts";
 import { doing, type Situation } from "../../state/doing.ts";
 import { Refusal } from "../../state/refusal.ts";
 import type { Run } from "../../state/run.ts";
 import { interrupted } from "../../state/schedule.ts";
-import { isAtWork } from "../../state/stages.ts";
+import { isAtWork, progressOf } from "../../state/stages.ts";
 import { splitTask, taskId } from "../../state/task.ts";
 import { findRoom } from "../room/socket.ts";
 import { noSuchFeature, readRuns } from "../store/runs.ts";
@@ -48,8 +50,6 @@ async function glanceAtRoom(dir: string) {
   return link?.greeting;
 }
 
-const inboxOf = (runs: Run[]) => runs.flatMap((run) => run.decisions).sort((a, b) => a.at - b.at);
-
 /** With `brief`, accepted features may lack their tickets. */
 export async function readStatus(dir: string, feature?: string, brief = false) {
   const room = await glanceAtRoom(dir);
@@ -61,7 +61,7 @@ export async function readStatus(dir: string, feature?: string, brief = false) {
     active: room?.active ?? [],
     jobs: room?.jobs ?? 4,
   };
-  return { room: room ? { pid: room.pid } : null, runs, inbox: inboxOf(runs), situation, problems, unread };
+  return { room: room ? { pid: room.pid } : null, runs, inbox: waitingIn(runs), situation, problems, unread };
 }
 
 type Status = Awaited<ReturnType<typeof readStatus>>;
@@ -93,12 +93,12 @@ export function statusText({ room, runs, inbox, situation }: Status): string {
 /** For a tmux status bar, which reads `#` as a directive: so no text of anyone else's goes in. */
 function shortText({ runs, inbox, situation }: Status): string {
   const open = runs.filter((run) => run.stage !== "accepted");
-  const tickets = open.flatMap((run) => run.tickets).filter((ticket) => ticket.stage !== "dropped");
+  const { merged, wanted } = progressOf(open.flatMap((run) => run.tickets));
   const working = open
     .filter((run) => situation.active.includes(run.id))
     .flatMap((run) => run.tickets.filter(isAtWork));
   const parts = [
-    tickets.length > 0 && `${tickets.filter((ticket) => ticket.stage === "accepted").length}/${tickets.length} merged`,
+    wanted > 0 && `${merged}/${wanted} merged`,
     working.length > 0 && `${working.length} at work`,
     inbox.length > 0 && `${inbox.length} for you`,
   ];
@@ -145,6 +145,6 @@ export function decisionText(decision: Decision): string {
 export function inbox(options: Common): number {
   const { runs, problems, unread } = storedRuns(options.dir, undefined, true);
   for (const problem of problems) printError(problem);
-  show(options, inboxOf(runs), (decisions) => decisions.map(decisionText).join("\n\n") || "Nothing waits for you.");
+  show(options, waitingIn(runs), (decisions) => decisions.map(decisionText).join("\n\n") || "Nothing waits for you.");
   return unread ? 2 : 0;
 }

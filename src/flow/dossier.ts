@@ -1,8 +1,10 @@
 // Gathers all that a person needs to take one decision.
+
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { Decision } from "../../state/decision.ts";
 import { criticalPath, waves } from "../../state/graph.ts";
+import { ticketNamed } from "../../state/move.ts";
 import { overlap } from "../../state/ownership.ts";
 import { risksOfOwnership } from "../../state/risk.ts";
 import type { Ticket } from "../../state/run.ts";
@@ -13,7 +15,6 @@ import { sinceLastLook } from "./approvals.ts";
 import type { Feature } from "./feature.ts";
 import { presentTree } from "./merge-queue.ts";
 import { withOutput } from "./packets.ts";
-import { ticketNamed } from "./steering.ts";
 import { FEATURE_WORKTREE } from "./whole-feature.ts";
 
 /** More pairs than this tell a person nothing new, and finding all is quadratic. */
@@ -49,7 +50,7 @@ function documentsOf(feature: Feature, tickets: readonly Ticket[], withSpec: boo
 
 export async function dossier(feature: Feature, { cause, task, subject }: Decision): Promise<Dossier> {
   const { run } = feature;
-  const ticket = ticketNamed(feature, task);
+  const ticket = ticketNamed(feature.run, task);
   if (cause === "spec" || cause === "tickets") {
     const look = { evidence: [], sinceLastLook: sinceLastLook(feature, cause, subject) };
     if (cause === "spec") return { ...look, documents: documentsOf(feature, [], true) };

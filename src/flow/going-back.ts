@@ -1,8 +1,9 @@
 // Puts a task's stored state back to one of its checkpoints. Its worktree follows when it next runs.
+
 import { hopFeature, type Move, withdraw, workOf } from "../../state/move.ts";
 import { Refusal } from "../../state/refusal.ts";
 import { FEATURE_STAGES, type Run, type TaskId, type Ticket } from "../../state/run.ts";
-import { isPlanning, isUnstarted } from "../../state/stages.ts";
+import { isPlanning, isUnstarted, stageUnderWay } from "../../state/stages.ts";
 import { type Rules, reopen } from "../../state/ticket-moves.ts";
 import { Journal, type StoredCheckpoint } from "../store/journal.ts";
 import type { Feature } from "./feature.ts";
@@ -23,7 +24,7 @@ export function requireWayBack(run: Run, ticket: Ticket | undefined, { number, s
       throw new Refusal(`${run.id}/${ticket.id} is ${ticket.stage}. Retry it first.`);
     return;
   }
-  const now = run.blockedFrom ?? run.stage;
+  const now = stageUnderWay(run);
   if (!isPlanning(now))
     throw new Refusal(`The plan of ${run.id} is approved. To change it, edit .pi/workflow/runs/${run.id}.`);
   if (FEATURE_STAGES.indexOf(stage) > FEATURE_STAGES.indexOf(now)) {

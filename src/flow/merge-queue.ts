@@ -1,11 +1,19 @@
 // Brings accepted work onto the integration branch, one commit a ticket. The branch moves only to a verified tree.
+
 import { existsSync } from "node:fs";
 import { log, record, ticketOf, warn } from "../../state/move.ts";
 import { CheckFailed, Refusal } from "../../state/refusal.ts";
 import type { BranchMove, Run, Ticket } from "../../state/run.ts";
 import { mergeable } from "../../state/schedule.ts";
 import { taskId } from "../../state/task.ts";
-import { finishBranchMove, reopenFeature, type Setback, sendBack, voidEvidence } from "../../state/ticket-moves.ts";
+import {
+  finishBranchMove,
+  noteProposalSeen,
+  reopenFeature,
+  type Setback,
+  sendBack,
+  voidEvidence,
+} from "../../state/ticket-moves.ts";
 import { unresolved } from "../gates/scope.ts";
 import { writeEvidence } from "../plans/run-folder.ts";
 import type { Feature } from "./feature.ts";
@@ -161,7 +169,7 @@ async function rebase(
   await feature.update((move) => {
     if (!stillWaits(feature.run, ticket)) return;
     const draft = ticketOf(move.run, ticket.id);
-    if (ticket.proposal && ticket.base) draft.lastSeen = { commit: ticket.proposal.commit, base: ticket.base };
+    noteProposalSeen(draft);
     Object.assign(draft, {
       base: move.run.head,
       baseAt: move.now,

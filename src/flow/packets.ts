@@ -1,6 +1,7 @@
 // Gathers what the packet of each role is made from, and picks each role's model.
+
 import type { Evidence, ShownEvidence } from "../../state/evidence.ts";
-import { ticketOf, workOf } from "../../state/move.ts";
+import { ticketNamed, ticketOf, workOf } from "../../state/move.ts";
 import { leadWriter, type PipelineNode, upstream } from "../../state/pipeline.ts";
 import type { TaskId } from "../../state/run.ts";
 import { splitTask } from "../../state/task.ts";
@@ -23,10 +24,10 @@ type RoleName = Pick<PipelineNode, "id" | "review" | "model" | "thinking">;
 export function modelFor(feature: Feature, task: TaskId, node: RoleName): Pick<PipelineNode, "model" | "thinking"> {
   const { run } = feature;
   const { settings } = feature.services;
-  const id = splitTask(task).ticket;
-  const kind = node.review ? "reviewer" : id === undefined ? "planner" : "writer";
+  const ticket = ticketNamed(run, task);
+  const kind = node.review ? "reviewer" : ticket ? "writer" : "planner";
   const role = { ...settings.roles[kind], ...settings.roles[node.id] };
-  const chosen = workOf(run, task).modelChoice ?? (id === undefined ? undefined : ticketOf(run, id).model);
+  const chosen = (ticket ?? run).modelChoice ?? ticket?.model;
   const configured = node.model ?? role.model;
   return {
     model: (node.review ? (configured ?? chosen) : (chosen ?? configured)) ?? run.model ?? settings.model,

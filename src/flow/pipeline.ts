@@ -2,7 +2,7 @@
 
 import { formatCount } from "../../state/amounts.ts";
 import type { Evidence } from "../../state/evidence.ts";
-import { hopTicket, log, nodeOf, record } from "../../state/move.ts";
+import { addFeedback, hopTicket, log, nodeOf, record } from "../../state/move.ts";
 import { closesPipeline, leadWriter, type PipelineNode, upstream } from "../../state/pipeline.ts";
 import { startOf } from "../../state/text.ts";
 import { blockTicket, type Setback, sendBack, tellWriter } from "../../state/ticket-moves.ts";
@@ -133,8 +133,7 @@ async function finishNode(task: Task, nodes: PipelineNode[], { node, said }: Tur
     log(move, task.id, { type: "note", payload: { from: node.id, to, file } });
     // A packet holds the notes, but a session that is under way has had its packet. A reviewer gets a fresh one.
     for (const reader of nodes.filter(({ id, review }) => to.includes(id) && !review && ticket.nodes[id]?.session)) {
-      const state = nodeOf(ticket, reader.id);
-      state.feedback = `${state.feedback ?? ""}\n\nA new note from ${node.id}:\n\n${kept}`.trim();
+      addFeedback(nodeOf(ticket, reader.id), `A new note from ${node.id}:\n\n${kept}`.trim());
     }
   });
 }

@@ -1,4 +1,5 @@
 // From a request to a spec and tickets. The model writes the artifacts; the controller checks them and moves the stage.
+
 import { cpSync, existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { blockFeature, nextPlanningStage, PLANNER } from "../../state/feature-moves.ts";
@@ -6,7 +7,8 @@ import { log, type Move, nodeOf } from "../../state/move.ts";
 import { owns } from "../../state/ownership.ts";
 import { Refusal } from "../../state/refusal.ts";
 import type { FeatureStage } from "../../state/run.ts";
-import { isPlanning } from "../../state/stages.ts";
+import { pathsOf } from "../../state/run.ts";
+import { isPlanning, stageUnderWay } from "../../state/stages.ts";
 import type { Packet } from "../../state/view.ts";
 import { readEvidence, storeEvidence } from "../plans/answers.ts";
 import {
@@ -33,7 +35,7 @@ import { recover } from "./recovery.ts";
 import type { Task } from "./task.ts";
 import { docsMessage, FEATURE_WORKTREE } from "./whole-feature.ts";
 
-const stageOf = (feature: Feature) => (feature.run.blockedFrom ?? feature.run.stage) as PlanningStage;
+const stageOf = (feature: Feature) => stageUnderWay(feature.run) as PlanningStage;
 
 export async function plannerPacket(feature: Feature): Promise<Packet> {
   const { outside, enough, stage } = feature.run;
@@ -152,9 +154,9 @@ async function commitDocs(task: Task): Promise<string | undefined> {
   const { repo } = task.services;
   const { base, feature } = task;
   const tree = await recordTree(task);
-  const paths = (await repo.changes(base, tree))
-    .flatMap(({ path, from }) => (from ? [from, path] : path))
-    .filter((path) => path === TERMS_FILE || path.startsWith(`${ADR_FOLDER}/`));
+  const paths = pathsOf(await repo.changes(base, tree)).filter(
+    (path) => path === TERMS_FILE || path.startsWith(`${ADR_FOLDER}/`),
+  );
   if (paths.length === 0) return undefined;
   const commit = await repo.commitTree(await repo.overlay(base, tree, paths), [base], docsMessage(feature.id));
   await repo.keep(`docs/${feature.id}`, commit);

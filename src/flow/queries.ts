@@ -1,11 +1,13 @@
 // What each query answers. None of them changes a run.
+
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Query } from "../../state/commands.ts";
 import type { RoomEvent } from "../../state/events.ts";
+import { ticketNamed } from "../../state/move.ts";
 import { closesPipeline, leadWriter } from "../../state/pipeline.ts";
 import { Refusal } from "../../state/refusal.ts";
-import { isPlanning } from "../../state/stages.ts";
+import { isPlanning, stageUnderWay } from "../../state/stages.ts";
 import type { Answers } from "../../state/view.ts";
 import { Metrics } from "../insight/metrics.ts";
 import { SPEC_FILE, specText, ticketText } from "../plans/run-folder.ts";
@@ -19,7 +21,6 @@ import { checkpointOf } from "./going-back.ts";
 import { reviewerPacket, writerPacket } from "./packets.ts";
 import { plannerPacket } from "./planning.ts";
 import { recap } from "./recap.ts";
-import { ticketNamed } from "./steering.ts";
 import { lastReviewPacket } from "./whole-feature.ts";
 
 type Handlers = {
@@ -31,7 +32,7 @@ export const answer = (controller: Controller, query: Query) => HANDLERS[query.t
 /** The task's feature and ticket. Refuses a task that does not exist. */
 function find(controller: Controller, task: string) {
   const { feature } = controller.driverOf(task);
-  return { feature, ticket: ticketNamed(feature, task) };
+  return { feature, ticket: ticketNamed(feature.run, task) };
 }
 
 const HANDLERS: Handlers = {
@@ -52,7 +53,7 @@ const HANDLERS: Handlers = {
   },
   async packet(controller, { task }) {
     const { feature, ticket } = find(controller, task);
-    const { stage, blockedFrom } = feature.run;
+    const { stage } = feature.run;
     if (ticket) {
       const nodes = feature.services.rules.nodes(ticket);
       const reviewer = ticket.stage === "reviewing" && nodes.find((node) => closesPipeline(nodes, node));
@@ -63,7 +64,7 @@ const HANDLERS: Handlers = {
         nodes.find((node) => !node.review && !ticket.nodes[node.id]?.done) ?? leadWriter(nodes),
       );
     }
-    if (isPlanning(blockedFrom ?? stage)) return plannerPacket(feature);
+    if (isPlanning(stageUnderWay(feature.run))) return plannerPacket(feature);
     if (stage === "reviewing" || stage === "accepted") return lastReviewPacket(feature);
     throw new Refusal(
       `${task} is ${stage}, so its tickets have the packets. Name one, as in ${task}/${feature.run.tickets[0]?.id}.`,

@@ -1,5 +1,5 @@
 // Puts a task's worktree right before work goes on, and asks about whatever cannot be known.
-import { nodeOf, raise } from "../../state/move.ts";
+import { addFeedback, nodeOf, raise } from "../../state/move.ts";
 import type { FileChange } from "../../state/run.ts";
 import type { Settings } from "../../state/settings.ts";
 import { checkpointRefs, recordTree } from "./checkpoints.ts";
@@ -53,7 +53,7 @@ async function tellOfLostChanges(task: Task): Promise<void> {
   await task.update((_, work) => {
     const state = nodeOf(work, node);
     state.done = false;
-    if (!state.feedback?.includes(CHANGES_LOST)) state.feedback = `${state.feedback ?? ""}\n\n${CHANGES_LOST}`.trim();
+    if (!state.feedback?.includes(CHANGES_LOST)) addFeedback(state, CHANGES_LOST);
   });
 }
 

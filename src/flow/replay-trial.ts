@@ -1,4 +1,5 @@
 // One replay of one ticket: the ticket's usual life with nobody to ask, and then the accepted tests.
+
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import pLimit from "p-limit";
@@ -6,9 +7,9 @@ import type { Judgement } from "../../state/evidence.ts";
 import { matches } from "../../state/ownership.ts";
 import { risksOfPath } from "../../state/risk.ts";
 import type { TaskId, Usage } from "../../state/run.ts";
+import { pathsOf } from "../../state/run.ts";
 import { startTicket } from "../../state/ticket-moves.ts";
 import { checkFilesOf } from "../gates/check-files.ts";
-import { pathsOf } from "../gates/risks.ts";
 import { Conducts } from "../insight/conduct.ts";
 import { attemptOf, type Score, score } from "../insight/score.ts";
 import { storeEvidence } from "../plans/answers.ts";

@@ -1,18 +1,18 @@
 // The commands with which a person steers a task.
+
 import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { Command, Outcomes } from "../../state/commands.ts";
 import type { Reply } from "../../state/decision.ts";
 import { nextPlanningStage, PLANNER, unblockFeature } from "../../state/feature-moves.ts";
-import { hopFeature, hopTicket, log, type Move, ticketOf, withdraw, workOf } from "../../state/move.ts";
+import { hopFeature, hopTicket, log, type Move, ticketNamed, ticketOf, withdraw, workOf } from "../../state/move.ts";
 import { resumeTask } from "../../state/pausing.ts";
 import { leadWriter } from "../../state/pipeline.ts";
 import { Refusal } from "../../state/refusal.ts";
 import type { Run, TaskId, Ticket } from "../../state/run.ts";
 import { isMoving } from "../../state/schedule.ts";
 import { isAtWork, isPlanning, isSettled, isUnstarted } from "../../state/stages.ts";
-import { splitTask } from "../../state/task.ts";
 import { reopen, reopenFeature } from "../../state/ticket-moves.ts";
 import { markDelivered } from "./conversation.ts";
 import type { Driver } from "./driver.ts";
@@ -23,13 +23,8 @@ import { replyText } from "./replies.ts";
 import { setGoing, takeMendedBase } from "./starting.ts";
 import { findModel, isTrusted } from "./trust.ts";
 
-export function ticketNamed({ run }: Feature, task: TaskId): Ticket | undefined {
-  const id = splitTask(task).ticket;
-  return id === undefined ? undefined : ticketOf(run, id);
-}
-
 function requireTicket(feature: Feature, task: TaskId): Ticket {
-  const ticket = ticketNamed(feature, task);
+  const ticket = ticketNamed(feature.run, task);
   if (ticket) return ticket;
   throw new Refusal(`That works on a ticket, as in ${task}/${feature.run.tickets[0]?.id ?? "01"}.`);
 }
@@ -53,7 +48,7 @@ export async function say(
   { task, text, now = false }: Extract<Command, { type: "say" }>,
 ): Promise<string> {
   const { feature } = driver;
-  const ticket = ticketNamed(feature, task);
+  const ticket = ticketNamed(feature.run, task);
   const { stage } = ticket ?? feature.run;
   const waiting = feature.run.decisions.find((decision) => decision.task === task && decision.needsReason);
   if (waiting || !(ticket ? isAtWork(ticket) || isUnstarted(ticket) : isPlanning(feature.run.stage))) {
@@ -88,7 +83,7 @@ export async function resume(
   const { feature } = driver;
   const { checkpoint, note, model } = options;
   // What would be refused must stop nothing.
-  const id = ticketNamed(feature, task)?.id;
+  const id = ticketNamed(feature.run, task)?.id;
   const ticketIn = (run: Run) => (id === undefined ? undefined : changeable(run, id));
   const target = checkpoint === undefined ? undefined : checkpointOf(feature, task, checkpoint);
   if (target) requireWayBack(feature.run, ticketIn(feature.run), target);
@@ -116,7 +111,7 @@ export async function resume(
 
 export async function retry(driver: Driver, task: TaskId, note: string | undefined): Promise<void> {
   const { feature } = driver;
-  const id = ticketNamed(feature, task)?.id;
+  const id = ticketNamed(feature.run, task)?.id;
   const mended = id === undefined && (await takeMendedBase(feature));
   await feature.update((move) => {
     const { run } = move;
@@ -142,7 +137,7 @@ export async function retry(driver: Driver, task: TaskId, note: string | undefin
 }
 
 export async function drop(driver: Driver, task: TaskId): Promise<void> {
-  const id = ticketNamed(driver.feature, task)?.id;
+  const id = ticketNamed(driver.feature.run, task)?.id;
   await driver.feature.update((move) => {
     if (id !== undefined) return hopTicket(move, changeable(move.run, id), "dropped", "dropped by a person");
     withdraw(move, (decision) => decision.task === task);
@@ -189,7 +184,7 @@ export async function enough(driver: Driver): Promise<void> {
 export async function takeOver(driver: Driver, task: TaskId): Promise<Outcomes["take-over"]> {
   const { feature } = driver;
   const { agents, rules } = feature.services;
-  const ticket = ticketNamed(feature, task);
+  const ticket = ticketNamed(feature.run, task);
   const { nodes, worktree, sessionId } = workOf(feature.run, task);
   const sessions = Object.values(nodes).flatMap((node) => node.session ?? []);
   const session =

@@ -1,15 +1,16 @@
 // The red gate: with a ticket's test changes alone on its base, the tests fail.
+
 import { lstatSync, readFileSync, writeFileSync } from "node:fs";
 import { join, posix } from "node:path";
 import { matches } from "../../state/ownership.ts";
 import { MANIFESTS, risksOfPath } from "../../state/risk.ts";
 import type { FileChange, TicketFields } from "../../state/run.ts";
+import { pathsOf } from "../../state/run.ts";
 import type { Repository } from "../workspace/repository.ts";
 import type { Project } from "../workspace/stacks.ts";
 import { followScripts, purposeOf, type Scripts, scriptsIn, withoutLint } from "../workspace/stacks-commands.ts";
 import { checkFilesOf } from "./check-files.ts";
 import { BROKEN_CODE, FAILED_TEST, LINT_FAILURE, NO_RESULT } from "./failure-signs.ts";
-import { pathsOf } from "./risks.ts";
 import { howItFailed, type Ran } from "./run-command.ts";
 import type { Scratch } from "./scratch-pool.ts";
 import { failedSetup, type Outcome } from "./verify.ts";

@@ -1,10 +1,12 @@
 // Finds the parts of a change that a person must look at.
+
 import { posix } from "node:path";
 import pLimit from "p-limit";
 import type { Risk } from "../../state/evidence.ts";
 import { matches } from "../../state/ownership.ts";
 import { risksOfPath } from "../../state/risk.ts";
 import type { FileChange } from "../../state/run.ts";
+import { pathsOf } from "../../state/run.ts";
 import type { Settings } from "../../state/settings.ts";
 import type { Repository } from "../workspace/repository.ts";
 import type { Project } from "../workspace/stacks.ts";
@@ -22,11 +24,6 @@ export interface Change {
 }
 
 const READS_AT_ONCE = 8;
-
-/** Each path that a change touches: a rename touches two. */
-export function pathsOf(changes: readonly FileChange[]): string[] {
-  return [...new Set(changes.flatMap(({ path, from }) => (from ? [from, path] : [path])))];
-}
 
 function revisionsOf({ repo, base, tree }: Change, changes: readonly FileChange[]): Promise<Revision[]> {
   const limit = pLimit(READS_AT_ONCE);

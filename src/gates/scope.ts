@@ -4,8 +4,9 @@ import { posix } from "node:path";
 import { formatCount } from "../../state/amounts.ts";
 import type { Judgement, Risk } from "../../state/evidence.ts";
 import { LOCKFILES, owns } from "../../state/ownership.ts";
+import { pathsOf } from "../../state/run.ts";
 import { listSome } from "../../state/text.ts";
-import { type Change, pathsOf, risksOf } from "./risks.ts";
+import { type Change, risksOf } from "./risks.ts";
 
 export type ScopeJudgement = Judgement & {
   risks: Risk[];

@@ -1,8 +1,10 @@
 // Runs a worktree's setup commands when its manifests call for it, and keeps what they leave out of the work.
+
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { matches } from "../../state/ownership.ts";
 import { MANIFESTS } from "../../state/risk.ts";
+import { pathsOf } from "../../state/run.ts";
 import { copyInstall, type Install, type KeptInstall, keepInstall, keptInstall } from "../workspace/kept-install.ts";
 import type { Repository } from "../workspace/repository.ts";
 import { restoreFiles, setupRecordFile } from "../workspace/setup-traces.ts";
@@ -12,7 +14,6 @@ import { type Project, setupIn } from "../workspace/stacks.ts";
 import { purposeOf } from "../workspace/stacks-commands.ts";
 import type { Worktree } from "../workspace/worktree.ts";
 import { checkFilesOf } from "./check-files.ts";
-import { pathsOf } from "./risks.ts";
 import { type Ran, type Run, runAll, type Watch } from "./run-command.ts";
 
 /** Installing reads these too: patches to packages, and the schema from which a client is generated. */

@@ -6,6 +6,7 @@ import type { Risk, ShownEvidence } from "../../state/evidence.ts";
 import type { PipelineNode } from "../../state/pipeline.ts";
 import type { Ticket } from "../../state/run.ts";
 import type { SkillRole } from "../../state/settings.ts";
+import { isSettled } from "../../state/stages.ts";
 import { taskId } from "../../state/task.ts";
 import { shorten } from "../../state/text.ts";
 import type { Packet } from "../../state/view.ts";
@@ -247,7 +248,7 @@ export async function planningPacket(o: PacketSource & { stage: PlanningStage; f
 }
 
 export async function scoutPacket(o: PacketSource): Promise<Packet> {
-  const open = o.run.tickets.filter((ticket) => ticket.stage !== "accepted" && ticket.stage !== "dropped");
+  const open = o.run.tickets.filter((ticket) => !isSettled(ticket));
   const owning = open.filter((ticket) => ticket.ownership.length > 0);
   const parts: Part[] = [
     ...knowledgeParts(o),

@@ -4,6 +4,7 @@ import { lstatSync } from "node:fs";
 import { join } from "node:path";
 import type { Landing } from "../../state/commands.ts";
 import { Refusal } from "../../state/refusal.ts";
+import { pathsOf } from "../../state/run.ts";
 import { listSome } from "../../state/text.ts";
 import { fields, type Git, records, withoutGitRedirects } from "./git.ts";
 import { gitFailure } from "./git-failure.ts";
@@ -48,7 +49,7 @@ export async function land({ git }: Repository, landing: Landing): Promise<{ com
  */
 async function alreadyThere(git: Git, checkout: Checkout, from: string, to: string): Promise<string[]> {
   const o = { in: checkout, asUser: true };
-  const touched = new Set((await changes(git, from, to)).flatMap((file) => [file.path, file.from ?? file.path]));
+  const touched = new Set(pathsOf(await changes(git, from, to)));
   const status = fields(await git.run(["status", "--porcelain", "-z", "--no-renames", "-uall"], o));
   const dirty = status.filter((line) => touched.has(line.slice(3)));
   const paths = dirty.map((line) => line.slice(3));
