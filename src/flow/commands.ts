@@ -1,4 +1,5 @@
 // What each command does.
+
 import { formatCount } from "../../state/amounts.ts";
 import type { Command, Outcomes } from "../../state/commands.ts";
 import { log, workOf } from "../../state/move.ts";
@@ -11,10 +12,12 @@ import { clean } from "./clean.ts";
 import type { Controller } from "./controller.ts";
 import { takeDecision } from "./deciding.ts";
 import { prepareLanding } from "./landing.ts";
+import { findModel } from "./model-choice.ts";
 import { recordArtifact } from "./planning.ts";
+import { revert } from "./reverting.ts";
 import { importFeature, newFeature, runFeature, setGoing } from "./starting.ts";
-import { drop, enough, pause, resume, retry, revert, say, takeOver, ticketNamed } from "./steering.ts";
-import { findModel } from "./trust.ts";
+import { drop, enough, pause, resume, retry, say } from "./steering.ts";
+import { takeOver } from "./take-over.ts";
 
 /** Stopping is the room's own business. */
 type Performed = Exclude<Command, { type: "stop" }>;

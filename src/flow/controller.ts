@@ -1,4 +1,5 @@
 // All the features of one repository, and the view of them that clients get.
+
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import pLimit from "p-limit";
@@ -18,8 +19,8 @@ import type { Repository } from "../workspace/repository.ts";
 import { sandboxKind } from "../workspace/sandbox.ts";
 import { Driver } from "./driver.ts";
 import { Feature } from "./feature.ts";
+import { findModel } from "./model-choice.ts";
 import { type Audience, Services } from "./services.ts";
-import { findModel } from "./trust.ts";
 
 export class Controller {
   readonly services: Services;

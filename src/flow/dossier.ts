@@ -13,9 +13,9 @@ import type { Diff, Dossier, Schedule } from "../../state/view.ts";
 import { SPEC_FILE, specText, ticketText } from "../plans/run-folder.ts";
 import { sinceLastLook } from "./approvals.ts";
 import type { Feature } from "./feature.ts";
-import { presentTree } from "./merge-queue.ts";
 import { withOutput } from "./packets.ts";
-import { FEATURE_WORKTREE } from "./whole-feature.ts";
+import { presentTree } from "./present-tree.ts";
+import { FEATURE_WORKTREE } from "./task.ts";
 
 /** More pairs than this tell a person nothing new, and finding all is quadratic. */
 const OVERLAPS_SHOWN = 50;

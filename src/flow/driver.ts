@@ -1,4 +1,5 @@
 // Sets a feature's work going whenever its state allows, and stops what its state no longer allows.
+
 import { type FSWatcher, watch } from "node:fs";
 import { setTimeout as pause } from "node:timers/promises";
 import pLimit from "p-limit";
@@ -14,8 +15,9 @@ import { noticeEdits } from "./approvals.ts";
 import { tidyUp } from "./clean.ts";
 import { Fault } from "./conversation.ts";
 import type { Feature } from "./feature.ts";
+import { syncBranch } from "./integration-branch.ts";
 import { MergeAhead } from "./merge-ahead.ts";
-import { mergeAccepted, syncBranch } from "./merge-queue.ts";
+import { mergeAccepted } from "./merge-queue.ts";
 import { plan } from "./planning.ts";
 import { scout } from "./scout.ts";
 import { SpareWorktrees } from "./spare-worktrees.ts";

@@ -6,7 +6,7 @@ import { startOf } from "../../state/text.ts";
 import { evidenceMarkdown } from "../insight/evidence-markdown.ts";
 import { noticeEdits } from "./approvals.ts";
 import type { Feature } from "./feature.ts";
-import { syncBranch } from "./merge-queue.ts";
+import { syncBranch } from "./integration-branch.ts";
 import { runGate } from "./watch.ts";
 import { allChecks } from "./whole-feature.ts";
 

@@ -1,22 +1,14 @@
 // Brings accepted work onto the integration branch, one commit a ticket. The branch moves only to a verified tree.
 
-import { existsSync } from "node:fs";
-import { log, record, ticketOf, warn } from "../../state/move.ts";
-import { CheckFailed, Refusal } from "../../state/refusal.ts";
-import type { BranchMove, Run, Ticket } from "../../state/run.ts";
+import { log, record, ticketOf } from "../../state/move.ts";
+import type { Run, Ticket } from "../../state/run.ts";
 import { mergeable } from "../../state/schedule.ts";
 import { taskId } from "../../state/task.ts";
-import {
-  finishBranchMove,
-  noteProposalSeen,
-  reopenFeature,
-  type Setback,
-  sendBack,
-  voidEvidence,
-} from "../../state/ticket-moves.ts";
+import { noteProposalSeen, type Setback, sendBack, voidEvidence } from "../../state/ticket-moves.ts";
 import { unresolved } from "../gates/scope.ts";
-import { writeEvidence } from "../plans/run-folder.ts";
 import type { Feature } from "./feature.ts";
+import { moveBranch, syncBranch } from "./integration-branch.ts";
+import { editedSinceGates } from "./present-tree.ts";
 import { failureText } from "./verification.ts";
 import { runGate } from "./watch.ts";
 
@@ -97,21 +89,6 @@ export function checksFor(run: Run, tickets: readonly Ticket[]): string[] {
   return [...new Set([...tickets, ...unmet].flatMap((ticket) => ticket.verify))];
 }
 
-/** What a ticket's worktree holds now, if it has one. */
-export async function presentTree(
-  feature: Feature,
-  { id, branch, base, worktree }: Ticket,
-): Promise<string | undefined> {
-  if (!base || !worktree || !existsSync(worktree)) return undefined;
-  return (await feature.services.repo.worktree({ feature: feature.id, name: id, branch, at: base })).snapshot();
-}
-
-/** Whether someone changed the ticket's worktree after its gates ran. */
-export async function editedSinceGates(feature: Feature, ticket: Ticket): Promise<boolean> {
-  const tree = await presentTree(feature, ticket);
-  return tree !== undefined && tree !== ticket.proposal?.tree;
-}
-
 export async function mergeOnto(feature: Feature, head: string, { base, proposal }: Ticket) {
   if (!proposal) throw new Error("a ticket with no proposal cannot be merged");
   return base === head
@@ -183,68 +160,4 @@ async function rebase(
     sendBack(move, draft, feature.services.rules, setback);
   });
   feature.notice(task, "warn", `Sent back: ${setback.reason}`);
-}
-
-async function moveBranch(feature: Feature, moving: BranchMove): Promise<void> {
-  await feature.update(({ run }) => {
-    run.moving = moving;
-  });
-  await syncBranch(feature);
-}
-
-/** Makes the integration branch and the run agree: finishes a stored move, or takes in commits that a person added. */
-export async function syncBranch(feature: Feature): Promise<void> {
-  const { repo } = feature.services;
-  const { branch, head, moving } = feature.run;
-  const tip = await repo.resolve(`refs/heads/${branch}`);
-  if (moving && (tip === moving.to || (tip ?? head) === moving.from)) {
-    if (tip !== moving.to) await repo.moveBranch(branch, moving.to, tip);
-    await feature.update(finishBranchMove);
-  } else if (tip === undefined) {
-    await repo.moveBranch(branch, head, undefined);
-  } else if (tip !== head) {
-    if (!(await repo.isAncestor(head, tip))) {
-      throw new Refusal(
-        `${branch} was moved away from the accepted work. Put it back with: git branch -f ${branch} ${head}`,
-      );
-    }
-    const done = moving && (await repo.isAncestor(moving.to, tip));
-    await feature.update((move) => {
-      if (done) finishBranchMove(move);
-      Object.assign(move.run, { head: tip, moving: undefined });
-      warn(
-        move,
-        feature.id,
-        `${branch} has commits that piroom did not make, up to ${tip.slice(0, 8)}; they are kept.`,
-      );
-      reopenFeature(move);
-    });
-  }
-}
-
-/** Takes an accepted ticket's commit back out, if what is left still passes. */
-export async function revertTicket(feature: Feature, id: string, signal: AbortSignal): Promise<void> {
-  await syncBranch(feature);
-  const { repo, checks } = feature.services;
-  const { head, tickets } = feature.run;
-  const { commit, title } = ticketOf(feature.run, id);
-  const task = taskId(feature.id, id);
-  const parent = commit && (await repo.resolve(`${commit}^`));
-  if (!parent) throw new Refusal(`${task} has no commit on ${feature.run.branch} to revert.`);
-  const { tree, conflicts } = await repo.merge(head, parent, commit);
-  const mend = "Revert the tickets that build on it first, or add a ticket that undoes it.";
-  if (conflicts.length > 0)
-    throw new Refusal(`Reverting ${task} conflicts with later work in ${conflicts.join(", ")}. ${mend}`);
-  const extra = [...new Set(tickets.flatMap((other) => (other.commit && other.id !== id ? other.verify : [])))];
-  const result = await runGate(feature, [task], { name: "revert", signal }, (watch) =>
-    checks.verify({ gate: "merge", tree, base: head, extra, watch }),
-  );
-  if (!result.ok) throw new CheckFailed(`Without ${task}, ${result.summary}. ${mend}\n\n${result.output ?? ""}`);
-  const to = await repo.commitTree(
-    tree,
-    [head],
-    `Revert "${title}"\n\nThis reverts commit ${commit}.\n\nPiroom-Task: ${task}`,
-  );
-  await moveBranch(feature, { from: head, to, tickets: [{ id, commit: to }], evidence: result.evidence, revert: true });
-  await writeEvidence(feature.dir, ticketOf(feature.run, id));
 }

@@ -1,7 +1,7 @@
-// Gathers what the packet of each role is made from, and picks each role's model.
+// Gathers what the packet of each role is made from.
 
 import type { Evidence, ShownEvidence } from "../../state/evidence.ts";
-import { ticketNamed, ticketOf, workOf } from "../../state/move.ts";
+import { ticketOf, workOf } from "../../state/move.ts";
 import { leadWriter, type PipelineNode, upstream } from "../../state/pipeline.ts";
 import type { TaskId } from "../../state/run.ts";
 import { splitTask } from "../../state/task.ts";
@@ -11,29 +11,9 @@ import { reviewPacket, ticketPacket } from "../plans/packets.ts";
 import { readBlob } from "../store/blobs.ts";
 import { readNote } from "../store/notes.ts";
 import type { Feature } from "./feature.ts";
-import { findModel } from "./trust.ts";
+import type { RoleName } from "./model-choice.ts";
+import { findModel, modelFor } from "./model-choice.ts";
 import { settingsFor } from "./variants.ts";
-
-export const PLANNING_ROLE = { id: "planner", review: false };
-export const FEATURE_REVIEWER = { id: "reviewer", review: true };
-export const SCOUT = { id: "scout", review: false };
-
-type RoleName = Pick<PipelineNode, "id" | "review" | "model" | "thinking">;
-
-/** The most particular choice wins. A choice for a task or a ticket is about its writers, and leaves the reviewer's alone. */
-export function modelFor(feature: Feature, task: TaskId, node: RoleName): Pick<PipelineNode, "model" | "thinking"> {
-  const { run } = feature;
-  const { settings } = feature.services;
-  const ticket = ticketNamed(run, task);
-  const kind = node.review ? "reviewer" : ticket ? "writer" : "planner";
-  const role = { ...settings.roles[kind], ...settings.roles[node.id] };
-  const chosen = (ticket ?? run).modelChoice ?? ticket?.model;
-  const configured = node.model ?? role.model;
-  return {
-    model: (node.review ? (configured ?? chosen) : (chosen ?? configured)) ?? run.model ?? settings.model,
-    thinking: node.thinking ?? role.thinking,
-  };
-}
 
 export async function packetSource(feature: Feature, task: TaskId, node: RoleName): Promise<PacketSource> {
   const { run, dir } = feature;

@@ -30,10 +30,12 @@ import { type Asked, askUserTool } from "./ask-user.ts";
 import { recordTree } from "./checkpoints.ts";
 import { converse } from "./conversation.ts";
 import type { Feature } from "./feature.ts";
-import { modelFor, PLANNING_ROLE, packetSource } from "./packets.ts";
+import { modelFor, PLANNING_ROLE } from "./model-choice.ts";
+import { packetSource } from "./packets.ts";
 import { recover } from "./recovery.ts";
 import type { Task } from "./task.ts";
-import { docsMessage, FEATURE_WORKTREE } from "./whole-feature.ts";
+import { FEATURE_WORKTREE } from "./task.ts";
+import { docsMessage } from "./whole-feature.ts";
 
 const stageOf = (feature: Feature) => stageUnderWay(feature.run) as PlanningStage;
 

@@ -1,4 +1,5 @@
 // What tickets used and scored when they first ran, and so what running them again may cost.
+
 import { addTokens, TOKEN_KINDS, totalTokens } from "../../state/amounts.ts";
 import { noTokens, type Tokens } from "../../state/events.ts";
 import { leadWriter } from "../../state/pipeline.ts";
@@ -9,11 +10,10 @@ import { FAILURE_EVENTS, type FailureGroup, Failures } from "../insight/failures
 import { attemptOf, score } from "../insight/score.ts";
 import { readEvents } from "../store/event-reader.ts";
 import { Feature } from "./feature.ts";
-import { modelFor, PLANNING_ROLE } from "./packets.ts";
+import { findModel, modelFor, PLANNING_ROLE } from "./model-choice.ts";
 import type { Cost, Lab } from "./replay-lab.ts";
 import { runBefore, type Trial, wasResearched } from "./replay-run.ts";
 import type { Subject } from "./replay-subjects.ts";
-import { findModel } from "./trust.ts";
 
 export interface Estimate extends Cost {
   models: string[];

@@ -1,4 +1,5 @@
 // Has a read-only session judge a tree.
+
 import type { Evidence } from "../../state/evidence.ts";
 import { nodeOf } from "../../state/move.ts";
 import type { PipelineNode } from "../../state/pipeline.ts";
@@ -6,7 +7,8 @@ import type { Packet } from "../../state/view.ts";
 import { judgeReview, reviewTool, type Verdict } from "../gates/review.ts";
 import { skillsUsed } from "../plans/skills.ts";
 import { converse, Fault } from "./conversation.ts";
-import { modelFor, packetSource } from "./packets.ts";
+import { modelFor } from "./model-choice.ts";
+import { packetSource } from "./packets.ts";
 import type { Task } from "./task.ts";
 
 const REMINDER = "You gave no verdict. Call submit_review now.";

@@ -1,13 +1,15 @@
 // A read-only session proposes ownership for tickets that declare none. A person still approves it.
+
 import * as z from "zod";
 import { defineTool } from "../agent/tool.ts";
 import { scoutPacket } from "../plans/packets.ts";
 import { setOwnership } from "../plans/run-folder.ts";
 import { noticeEdits } from "./approvals.ts";
 import { converse, forgetSession } from "./conversation.ts";
-import { modelFor, packetSource, SCOUT } from "./packets.ts";
+import { modelFor, SCOUT } from "./model-choice.ts";
+import { packetSource } from "./packets.ts";
 import type { Task } from "./task.ts";
-import { FEATURE_WORKTREE } from "./whole-feature.ts";
+import { FEATURE_WORKTREE } from "./task.ts";
 
 export async function scout(task: Task): Promise<void> {
   const { feature } = task;

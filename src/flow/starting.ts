@@ -1,4 +1,5 @@
 // The commands that make a feature, or set a stored one going.
+
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { formatCount } from "../../state/amounts.ts";
@@ -18,10 +19,10 @@ import { noticeEdits, ticketsApproval } from "./approvals.ts";
 import type { Controller } from "./controller.ts";
 import type { Driver } from "./driver.ts";
 import type { Feature } from "./feature.ts";
-import { syncBranch } from "./merge-queue.ts";
+import { syncBranch } from "./integration-branch.ts";
+import { findModel } from "./model-choice.ts";
 import type { Services } from "./services.ts";
-import { askAboutTrust, findModel } from "./trust.ts";
-import { FEATURE_WORKTREE } from "./whole-feature.ts";
+import { askAboutTrust } from "./trust.ts";
 
 type Of<Type> = Extract<Command, { type: Type }>;
 

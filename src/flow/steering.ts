@@ -1,33 +1,23 @@
 // The commands with which a person steers a task.
 
 import { randomUUID } from "node:crypto";
-import { existsSync } from "node:fs";
-import { join } from "node:path";
-import type { Command, Outcomes } from "../../state/commands.ts";
+import type { Command } from "../../state/commands.ts";
 import type { Reply } from "../../state/decision.ts";
-import { nextPlanningStage, PLANNER, unblockFeature } from "../../state/feature-moves.ts";
+import { nextPlanningStage, unblockFeature } from "../../state/feature-moves.ts";
 import { hopFeature, hopTicket, log, type Move, ticketNamed, ticketOf, withdraw, workOf } from "../../state/move.ts";
 import { resumeTask } from "../../state/pausing.ts";
-import { leadWriter } from "../../state/pipeline.ts";
 import { Refusal } from "../../state/refusal.ts";
 import type { Run, TaskId, Ticket } from "../../state/run.ts";
 import { isMoving } from "../../state/schedule.ts";
-import { isAtWork, isPlanning, isSettled, isUnstarted } from "../../state/stages.ts";
+import { isAtWork, isPlanning, isUnstarted } from "../../state/stages.ts";
 import { reopen, reopenFeature } from "../../state/ticket-moves.ts";
 import { markDelivered } from "./conversation.ts";
 import type { Driver } from "./driver.ts";
-import type { Feature } from "./feature.ts";
 import { checkpointOf, goBack, requireWayBack } from "./going-back.ts";
-import { revertTicket } from "./merge-queue.ts";
+import { findModel } from "./model-choice.ts";
 import { replyText } from "./replies.ts";
 import { setGoing, takeMendedBase } from "./starting.ts";
-import { findModel, isTrusted } from "./trust.ts";
-
-function requireTicket(feature: Feature, task: TaskId): Ticket {
-  const ticket = ticketNamed(feature.run, task);
-  if (ticket) return ticket;
-  throw new Refusal(`That works on a ticket, as in ${task}/${feature.run.tickets[0]?.id ?? "01"}.`);
-}
+import { handBack } from "./take-over.ts";
 
 /** The draft of a ticket that a person may change: not one whose merge is being written. */
 function changeable(run: Run, id: string): Ticket {
@@ -149,23 +139,6 @@ export async function drop(driver: Driver, task: TaskId): Promise<void> {
   await driver.stopped();
 }
 
-export async function revert(driver: Driver, task: TaskId, confirm: boolean | undefined): Promise<void> {
-  const { feature } = driver;
-  const { id } = requireTicket(feature, task);
-  const { tickets, landed, base } = feature.run;
-  if (landed && !landed.url) throw new Refusal(`${feature.id} has landed. Use \`git revert\` on ${base.branch}.`);
-  const resting = new Set([id]);
-  for (const blocker of resting)
-    for (const other of tickets) if (other.blockers.includes(blocker)) resting.add(other.id);
-  const dependants = tickets.filter((other) => other.id !== id && resting.has(other.id) && other.stage !== "dropped");
-  if (dependants.length > 0 && !confirm) {
-    const list = dependants.map((other) => `  ${other.id} ${other.title} (${other.stage})`).join("\n");
-    throw new Refusal(`These depend on ${task}:\n${list}\nTo revert it all the same: piroom revert ${task} --yes`);
-  }
-  await driver.onBranch((signal) => revertTicket(feature, id, signal));
-  await setGoing(driver);
-}
-
 export async function enough(driver: Driver): Promise<void> {
   const { feature } = driver;
   const { stage, blockedFrom } = feature.run;
@@ -179,35 +152,4 @@ export async function enough(driver: Driver): Promise<void> {
     });
   await (hasQuestion || feature.run.stage === "grilling" ? driver.whileStopped(feature.id, change) : change());
   await setGoing(driver);
-}
-
-export async function takeOver(driver: Driver, task: TaskId): Promise<Outcomes["take-over"]> {
-  const { feature } = driver;
-  const { agents, rules } = feature.services;
-  const ticket = ticketNamed(feature.run, task);
-  const { nodes, worktree, sessionId } = workOf(feature.run, task);
-  const sessions = Object.values(nodes).flatMap((node) => node.session ?? []);
-  const session =
-    sessions.find(({ id }) => id === sessionId) ??
-    nodes[ticket ? leadWriter(rules.nodes(ticket)).id : PLANNER]?.session;
-  const file = session && join(feature.dir, "sessions", session.file);
-  if (!file || !existsSync(file) || !worktree || (ticket && (isSettled(ticket) || ticket.stage === "merging"))) {
-    throw new Refusal(`${task} has no session to take over.`);
-  }
-  await feature.update(({ run }) => {
-    workOf(run, task).takenOver = true;
-  });
-  await driver.stopped();
-  // Pi would load the worktree's extensions unasked, and an agent may have written those.
-  const unvetted = agents.projectExtensions(worktree).length > 0 && isTrusted(feature.services) !== true;
-  const argv = [...(await agents.about()).cli, "--session", file, ...(unvetted ? ["--no-extensions"] : [])];
-  return { cwd: worktree, argv, message: `${task} is yours until you leave Pi.` };
-}
-
-/** What the person did in Pi stays, and the session goes on from the end of its file. */
-function handBack({ run }: Move, task: TaskId): void {
-  const work = workOf(run, task);
-  work.takenOver = undefined;
-  for (const { session } of Object.values(work.nodes)) if (session?.leaf) session.leaf = undefined;
-  work.restore ??= { keep: true };
 }

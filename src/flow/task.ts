@@ -15,6 +15,9 @@ import type { Worktree } from "../workspace/worktree.ts";
 import type { Feature } from "./feature.ts";
 import type { Services } from "./services.ts";
 
+/** The name of the worktree that a feature's own task uses. No ticket id starts with an underscore. */
+export const FEATURE_WORKTREE = "_feature";
+
 export class Task {
   readonly services: Services;
   readonly journal: Journal;

@@ -24,11 +24,6 @@ export function isTrusted(services: Services): boolean | undefined {
   return extensions.every((extension) => said?.extensions.includes(extension)) ? said?.trusted : undefined;
 }
 
-/** By default, the settings' model, or else Pi's. A trusted repository's extension may be what provides it. */
-export function findModel(services: Services, name = services.settings.model) {
-  return services.agents.model(name, { checkout: services.repo.root, trusted: isTrusted(services) === true });
-}
-
 export function rememberTrust(services: Services, shown: string, trusted: boolean): void {
   const record: TrustRecord = { root: services.repo.root, extensions: shown.split("\n"), trusted };
   mkdirSync(dataDir(services.env), { recursive: true, mode: 0o700 });

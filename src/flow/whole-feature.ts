@@ -1,4 +1,5 @@
 // The gates that judge a feature as a whole: its base before the first ticket, and the result after the last.
+
 import { openBranch, proposeFeature } from "../../state/feature-moves.ts";
 import { raise, record } from "../../state/move.ts";
 import { Refusal } from "../../state/refusal.ts";
@@ -8,13 +9,12 @@ import { featureReviewPacket } from "../plans/packets.ts";
 import { requireVerify } from "../workspace/stacks.ts";
 import { noticeEdits } from "./approvals.ts";
 import type { Feature } from "./feature.ts";
-import { FEATURE_REVIEWER, packetSource, withOutput } from "./packets.ts";
+import { FEATURE_REVIEWER } from "./model-choice.ts";
+import { packetSource, withOutput } from "./packets.ts";
 import { review } from "./review.ts";
 import type { Task } from "./task.ts";
+import { FEATURE_WORKTREE } from "./task.ts";
 import { runGate } from "./watch.ts";
-
-/** The name of the worktree that a feature's own task uses. No ticket id starts with an underscore. */
-export const FEATURE_WORKTREE = "_feature";
 
 /** The checks of every merged ticket. */
 export const allChecks = (run: Run) => [
