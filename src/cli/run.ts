@@ -1,4 +1,5 @@
 // `run`: follows one feature, with no screen, until nothing more can move.
+
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import type { RoomEvent } from "../../state/events.ts";
@@ -9,6 +10,7 @@ import { splitTask } from "../../state/task.ts";
 import type { RoomView } from "../../state/view.ts";
 import { eventLine } from "../insight/event-lines.ts";
 import { connect, type Link } from "../room/client.ts";
+import { RUN_FILE } from "../store/runs.ts";
 import { locate } from "../workspace/locate.ts";
 import { runsDir } from "../workspace/places.ts";
 import { type Common, print, printError, printJson } from "./output.ts";
@@ -38,7 +40,7 @@ function exitCodeOf(run: Run): number {
 
 function commandFor(target: string, { dir, feature, jobs, model, autoAccept = false }: RunOptions) {
   const path = resolve(dir, target);
-  const stored = /^[^./][^/]*$/.test(target) && existsSync(join(runsDir(locate(dir).commonDir), target, "run.json"));
+  const stored = /^[^./][^/]*$/.test(target) && existsSync(join(runsDir(locate(dir).commonDir), target, RUN_FILE));
   // A feature's name is often a source folder's too. The folder can be named as ./name.
   if (!feature && (stored || !(existsSync(path) || /[./]/.test(target)))) {
     return { type: "run", feature: target, jobs, model, autoAccept } as const;

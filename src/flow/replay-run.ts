@@ -1,10 +1,12 @@
 // The throwaway run of a replay: a ticket's feature as it stood before that ticket began.
+
 import { copyFileSync, existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { newRun } from "../../state/feature-moves.ts";
 import { newWork } from "../../state/move.ts";
 import type { Run, Ticket } from "../../state/run.ts";
 import type { Settings } from "../../state/settings.ts";
+import { ANSWERS_FILE } from "../plans/answers.ts";
 import { EVIDENCE_FILE } from "../plans/evidence.ts";
 import { SPEC_FILE, TICKETS_FOLDER, ticketText } from "../plans/run-folder.ts";
 import type { Subject } from "./replay-subjects.ts";
@@ -60,7 +62,7 @@ export function runBefore({ run, ticket: own, base }: Subject, { settings, model
 export function copyPlan({ dir: from, run }: Subject, to: string): void {
   mkdirSync(join(to, TICKETS_FOLDER), { recursive: true });
   const isThere = (file: string) => existsSync(join(from, file));
-  for (const file of [SPEC_FILE, EVIDENCE_FILE, "answers.json"].filter(isThere)) {
+  for (const file of [SPEC_FILE, EVIDENCE_FILE, ANSWERS_FILE].filter(isThere)) {
     copyFileSync(join(from, file), join(to, file));
   }
   for (const file of run.tickets.map(({ file }) => file).filter(isThere)) {

@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { matches } from "../../state/ownership.ts";
 import { MANIFESTS } from "../../state/risk.ts";
 import { pathsOf } from "../../state/run.ts";
+import { ignoreLine } from "../workspace/git-syntax.ts";
 import { copyInstall, type Install, type KeptInstall, keepInstall, keptInstall } from "../workspace/kept-install.ts";
 import type { Repository } from "../workspace/repository.ts";
 import { restoreFiles, setupRecordFile } from "../workspace/setup-traces.ts";
@@ -31,9 +32,6 @@ const isInstalled = (path: string) => matches(INSTALLED, path);
 /** Any other command may do something for its worktree that a copy would not, such as making a database. */
 const onlyInstalls = (line: string) => readShell(line).commands.every((command) => purposeOf(command) === "install");
 
-/** One path as a .gitignore line. */
-const exactly = (path: string) => `/${path.replace(/[\\*?[\]!# ]/g, "\\$&")}`;
-
 export class Setup {
   readonly commands: string[];
   /** The worktree's last good setup. */
@@ -53,7 +51,7 @@ export class Setup {
 
   /** What the last setup made, as .gitignore lines. */
   get made(): string[] {
-    return this.done?.made.map(exactly) ?? [];
+    return this.done?.made.map(ignoreLine) ?? [];
   }
 
   /** The last setup built something from another tree's sources, as a `prepare` script does. */
@@ -81,7 +79,7 @@ export class Setup {
     } finally {
       const changes = await repo.changes(before, await worktree.snapshot());
       const added = changes.filter(({ status }) => status === "added" || status === "renamed");
-      await worktree.leaveOut(added.map(({ path }) => exactly(path)));
+      await worktree.leaveOut(added.map(({ path }) => ignoreLine(path)));
       const altered = changes.filter(({ status }) => status !== "added").map(({ path, from }) => from ?? path);
       if (altered.length > 0) await restoreFiles(repo, worktree, before, altered);
     }

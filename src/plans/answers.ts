@@ -9,7 +9,7 @@ import { inTurn } from "../workspace/in-turn.ts";
 import { cited, EVIDENCE_FILE, type ParsedEvidence, parseEvidence } from "./evidence.ts";
 import { LIMITS } from "./limits.ts";
 
-const ANSWERS_FILE = "answers.json";
+export const ANSWERS_FILE = "answers.json";
 const START = "<!-- piroom:answers (rewritten by piroom) -->";
 const END = "<!-- /piroom:answers -->";
 

@@ -1,11 +1,13 @@
 // Writes a run to run.json and to its copy, so that a crash at any moment leaves the old state or the new.
+
 import { randomBytes } from "node:crypto";
 import { constants, readdirSync, rmSync, statSync } from "node:fs";
-import { open, rename } from "node:fs/promises";
+import { rename } from "node:fs/promises";
 import { join } from "node:path";
 import type { Adapter } from "lowdb";
 import { deltaOf } from "../../state/delta.ts";
 import type { Run, Ticket } from "../../state/run.ts";
+import { writeSynced } from "./private-file.ts";
 import { changesFile, type RunFile } from "./run-changes.ts";
 import { RUN_COPY, RUN_FILE } from "./runs.ts";
 
@@ -26,16 +28,6 @@ function serialise({ tickets, ...rest }: RunFile): Buffer {
     ...lines,
     Buffer.from("\n]}\n"),
   ]);
-}
-
-async function writeSynced(path: string, flags: string | number, bytes?: Buffer): Promise<void> {
-  const handle = await open(path, flags, 0o600);
-  try {
-    if (bytes) await handle.writeFile(bytes);
-    await handle.sync();
-  } finally {
-    await handle.close();
-  }
 }
 
 /** Changes with any write to the file, and survives a rename. */

@@ -1,8 +1,10 @@
 // A scratch git folder that holds one commit of the user's repository, and nothing that came after it.
 // A worktree of the repository itself would share its refs and objects, and so every later commit.
+
 import { cpSync, existsSync, linkSync, mkdirSync, realpathSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { fields, Git, type GitOptions } from "./git.ts";
+import { configValue } from "./git-syntax.ts";
 import { findHooks } from "./hooks.ts";
 import { dataDir } from "./places.ts";
 import { usersCheckouts } from "./refs.ts";
@@ -105,8 +107,7 @@ export class BlindCopies {
 
 /** One entry of `git config --list -z`, as it is written in a file. */
 function configText(entry: string): string {
-  const quoted = (text: string) => `"${text.replace(/["\\]/g, "\\$&").replaceAll("\n", "\\n")}"`;
   const [, section, subsection, key, value = "true"] =
     /^([^.]+)\.(?:([^\n]*)\.)?([^.\n]+)(?:\n(.*))?$/s.exec(entry) ?? [];
-  return `[${section}${subsection ? ` ${quoted(subsection)}` : ""}]\n${key} = ${quoted(value)}\n`;
+  return `[${section}${subsection ? ` ${configValue(subsection)}` : ""}]\n${key} = ${configValue(value)}\n`;
 }

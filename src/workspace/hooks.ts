@@ -1,10 +1,12 @@
 // Runs the user's commit hooks on a worktree, in its sandbox.
 // Hooks stage files and use the stash, which the sandbox forbids in the real repository, so they get a throwaway one
 // that borrows its objects. What they did is then read from the worktree's files.
+
 import { randomUUID } from "node:crypto";
 import { cpSync, existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Git } from "./git.ts";
+import { configValue } from "./git-syntax.ts";
 import { quote } from "./launcher.ts";
 import { setAside } from "./refs.ts";
 import type { Shell } from "./shell.ts";
@@ -92,7 +94,6 @@ export async function endHookRun(git: Git, site: Site, now?: string): Promise<vo
 }
 
 async function writeThrowaway(git: Git, site: Site, dir: string, { head, index, message }: HookRun): Promise<void> {
-  const text = (value: string) => `"${value.replace(/["\\]/g, "\\$&")}"`;
   const refs = ["for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/remotes", "refs/tags"];
   const files = {
     HEAD: head.branch ? `ref: refs/heads/${head.branch}` : head.commit,
@@ -101,8 +102,8 @@ async function writeThrowaway(git: Git, site: Site, dir: string, { head, index, 
     "objects/info/alternates": join(git.commonDir, "objects"),
     COMMIT_EDITMSG: message.trimEnd(),
     config: [
-      `[include]\npath = ${text(join(git.commonDir, "config"))}`,
-      `[core]\nrepositoryformatversion = 1\nbare = false\nworktree = ${text(site.path)}`,
+      `[include]\npath = ${configValue(join(git.commonDir, "config"))}`,
+      `[core]\nrepositoryformatversion = 1\nbare = false\nworktree = ${configValue(site.path)}`,
       "sparseCheckout = false\nfsmonitor = false\n[commit]\ngpgsign = false\n[gc]\nauto = 0",
       `[extensions]\nobjectformat = ${head.commit.length === 40 ? "sha1" : "sha256"}`,
     ].join("\n"),

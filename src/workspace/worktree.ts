@@ -1,9 +1,11 @@
 // One of piroom's worktrees. Its files are the truth, whatever an agent has done to its HEAD or index.
 // Every operation can be cut short at any moment and run again.
+
 import { existsSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { fields, type Git } from "./git.ts";
 import { nameFullDisk } from "./git-failure.ts";
+import { ignoreLine } from "./git-syntax.ts";
 import { endHookRun, findHooks, runHooks } from "./hooks.ts";
 import { inTurn } from "./in-turn.ts";
 import { secretsIn } from "./included-files.ts";
@@ -176,7 +178,7 @@ export class Worktree {
     return this.withDraft(async (draft) => {
       const { branch, commit, included } = notesOf(this.site);
       if (branch) await saveWork(this.git, this.site, "before a sweep");
-      const kept = [...keep, ...included.map((path) => `/${path.replace(/[\\*?[ ]/g, "\\$&")}`)];
+      const kept = [...keep, ...included.map(ignoreLine)];
       await draft.startFrom("piroom-placed", commit);
       await draft.run(["clean", "-ffdxq", ...kept.map((pattern) => `--exclude=${pattern}`)]);
     });
