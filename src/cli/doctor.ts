@@ -1,11 +1,12 @@
 // `doctor`: checks git, the settings, the sandbox, the verify commands, Pi and the model.
+
 import { messageOf } from "../../state/refusal.ts";
 import { settingsSchema } from "../../state/settings.ts";
 import { Agents } from "../agent/agents.ts";
 import { examine } from "../models/doctor.ts";
 import { Servers } from "../models/servers.ts";
-import { checkoutOf } from "../room/client.ts";
 import { readSettings } from "../store/settings-file.ts";
+import { checkoutOf } from "../workspace/locate.ts";
 import { piAgentDir } from "../workspace/places.ts";
 import { Repository } from "../workspace/repository.ts";
 import { sandboxKind } from "../workspace/sandbox.ts";

@@ -1,7 +1,8 @@
 // `land`. The room verifies the result; the push, the signing and the move of the user's branch happen here.
+
 import type { RoomLink } from "../../state/view.ts";
-import { checkoutOf } from "../room/client.ts";
 import { land, openPullRequest } from "../workspace/landing.ts";
+import { checkoutOf } from "../workspace/locate.ts";
 import type { Env } from "../workspace/places.ts";
 import { Repository } from "../workspace/repository.ts";
 

@@ -1,6 +1,8 @@
 // `piroom` with no command: opens the room's screen.
+
 import { Refusal } from "../../state/refusal.ts";
-import { checkoutOf, connect } from "../room/client.ts";
+import { connect } from "../room/client.ts";
+import { checkoutOf } from "../workspace/locate.ts";
 import { type Env, piAgentDir } from "../workspace/places.ts";
 import { type Common, print } from "./output.ts";
 

@@ -1,4 +1,5 @@
 // What `replay` and `tune` share: the lab's lifetime, the person's consent to the cost, and lines of progress.
+
 import { createInterface } from "node:readline";
 import { formatCount, formatTokens, formatUsd } from "../../state/amounts.ts";
 import { Refusal } from "../../state/refusal.ts";
@@ -7,6 +8,7 @@ import type { Estimate } from "../flow/replay-record.ts";
 import { type Subjects, skippedText } from "../flow/replay-subjects.ts";
 import { type Replayed, soundSubjects } from "../flow/replay-trial.ts";
 import { oneLine } from "../terminal/sanitize.ts";
+import { checkoutOf } from "../workspace/locate.ts";
 import { sandboxKind } from "../workspace/sandbox.ts";
 import { type Common, printError } from "./output.ts";
 
@@ -31,7 +33,7 @@ export function refuseAgents(): void {
 /** A signal stops the work, and the lab is cleared away before the process ends. */
 export async function withLab<Result>(dir: string, settings: string | undefined, work: (lab: Lab) => Promise<Result>) {
   refuseAgents();
-  const opening = Lab.open(dir, process.env, settings);
+  const opening = Lab.open(checkoutOf(dir, process.env).root, process.env, settings);
   const interrupt = () => void opening.then((lab) => lab.stop("interrupted")).catch(() => {});
   const ignore = () => {};
   for (const name of STOP_SIGNALS) process.on(name, interrupt);

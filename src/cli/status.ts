@@ -4,13 +4,12 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Decision } from "../../state/decision.ts";
 import { waitingIn } from "../../state/decision.ts";
 import { doing, type Situation } from "../../state/doing.ts";
-import { Refusal } from "../../state/refusal.ts";
 import type { Run } from "../../state/run.ts";
 import { interrupted } from "../../state/schedule.ts";
 import { isAtWork, progressOf } from "../../state/stages.ts";
 import { splitTask, taskId } from "../../state/task.ts";
 import { findRoom } from "../room/socket.ts";
-import { noSuchFeature, readRuns } from "../store/runs.ts";
+import { readRuns, runNamed } from "../store/runs.ts";
 import { oneLine, reveal } from "../terminal/sanitize.ts";
 import { locate } from "../workspace/locate.ts";
 import { runsDir } from "../workspace/places.ts";
@@ -23,17 +22,9 @@ function storedRuns(dir: string, feature: string | undefined, brief: boolean) {
   const folder = runsDir(locate(dir).commonDir);
   const outlines = readRuns(folder, { brief });
   // A feature that is shown alone is shown whole.
-  const { runs, recovered, problems } = brief && outlines.runs.length === 1 ? readRuns(folder) : outlines;
-  const chosen = runs.filter((run) => feature === undefined || run.id === feature);
-  if (feature !== undefined && chosen.length === 0) {
-    const problem = problems.find((text) => text.startsWith(`${folder}/${feature}/`));
-    throw problem
-      ? new Refusal(problem)
-      : noSuchFeature(
-          feature,
-          runs.map((run) => run.id),
-        );
-  }
+  const stored = brief && outlines.runs.length === 1 ? readRuns(folder) : outlines;
+  const { runs, recovered, problems } = stored;
+  const chosen = feature === undefined ? runs : [runNamed(folder, feature, stored)];
   const copies = recovered.map((id) => `${folder}/${id}/run.json is damaged; this is its last good copy.`);
   return { runs: chosen, problems: [...problems, ...copies], unread: problems.length > 0 && feature === undefined };
 }

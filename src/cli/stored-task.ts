@@ -1,26 +1,24 @@
 // Finds a task among the stored runs of a repository, with no room.
+
 import { join } from "node:path";
-import { ticketOf } from "../../state/move.ts";
+import { ticketNamed } from "../../state/move.ts";
 import { Refusal } from "../../state/refusal.ts";
 import type { Run, Ticket } from "../../state/run.ts";
 import { splitTask } from "../../state/task.ts";
-import { noSuchFeature, readRuns } from "../store/runs.ts";
+import { readRuns, runNamed } from "../store/runs.ts";
 import { locate } from "../workspace/locate.ts";
 import { runsDir } from "../workspace/places.ts";
 
 /** With no task named, the newest feature. `folder` is the run's. */
 export function storedTask(dir: string, task: string | undefined): { folder: string; run: Run; ticket?: Ticket } {
-  const stored = runsDir(locate(dir).commonDir);
-  const { runs, problems } = readRuns(stored);
-  const { feature, ticket } = splitTask(task ?? runs.at(-1)?.id ?? "");
-  const run = runs.find(({ id }) => id === feature);
-  if (run) return { folder: join(stored, run.id), run, ticket: ticket === undefined ? ticket : ticketOf(run, ticket) };
-  const problem = problems.find((text) => text.includes(join(stored, feature, "/")));
-  if (problem) throw new Refusal(problem);
-  if (task === undefined)
-    throw new Refusal("This repository has no feature yet; start one with `piroom new` or `piroom import`.");
-  throw noSuchFeature(
-    feature,
-    runs.map(({ id }) => id),
-  );
+  const folder = runsDir(locate(dir).commonDir);
+  const stored = readRuns(folder);
+  const named = task ?? stored.runs.at(-1)?.id;
+  if (named === undefined) {
+    throw new Refusal(
+      stored.problems[0] ?? "This repository has no feature yet; start one with `piroom new` or `piroom import`.",
+    );
+  }
+  const run = runNamed(folder, splitTask(named).feature, stored);
+  return { folder: join(folder, run.id), run, ticket: ticketNamed(run, named) };
 }

@@ -1,4 +1,5 @@
 // `tune`: searches prompts and packets on finished tickets. Adopting what it finds is a person's decision.
+
 import { relative } from "node:path";
 import { createPatch, FILE_HEADERS_ONLY } from "diff";
 import { formatCount } from "../../state/amounts.ts";
@@ -8,7 +9,7 @@ import { findSubjects } from "../flow/replay-subjects.ts";
 import { searchSettings } from "../flow/tune.ts";
 import { type Adoption, adopt, keepResult, planAdoption } from "../flow/tune-adoption.ts";
 import { FEWEST_TICKETS, FEWEST_TRIALS } from "../insight/search.ts";
-import { type Location, locate } from "../workspace/locate.ts";
+import { checkoutOf, type Location } from "../workspace/locate.ts";
 import { columns, print, printError, show } from "./output.ts";
 import {
   agree,
@@ -27,7 +28,7 @@ type Options = Spending & { trials?: number; seed?: number; adopt?: boolean };
 const MOST_TRIALS = 100_000;
 
 export async function tune(names: string[], options: Options): Promise<number> {
-  const where = locate(options.dir);
+  const where = checkoutOf(options.dir, process.env);
   if (options.adopt) return adoptLastGain(where, names, options);
   const { trials = FEWEST_TRIALS, seed = 0 } = options;
   if (trials > MOST_TRIALS) throw new Refusal(`--trials takes at most ${MOST_TRIALS}.`);

@@ -69,8 +69,8 @@ export class Controller {
     const { feature } = splitTask(task);
     const driver = this.drivers.get(feature);
     if (driver) return driver;
-    const problem = [...this.services.problems.values()].find((text) => text.startsWith(`${this.runDir(feature)}/`));
-    throw problem ? new Refusal(problem) : noSuchFeature(feature, [...this.drivers.keys()]);
+    const { repo, problems } = this.services;
+    throw noSuchFeature(runsDir(repo.commonDir), feature, [...this.drivers.keys()], [...problems.values()]);
   }
 
   decision(id: string): { driver: Driver; decision: Decision } {

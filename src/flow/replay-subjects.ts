@@ -1,11 +1,12 @@
 // Finds the finished tickets that can be run again, and says why the others cannot.
+
 import { join } from "node:path";
 import { ticketOf } from "../../state/move.ts";
 import { matches } from "../../state/ownership.ts";
 import { Refusal } from "../../state/refusal.ts";
 import type { FileChange, Run, TaskId, Ticket } from "../../state/run.ts";
 import { splitTask, taskId } from "../../state/task.ts";
-import { noSuchFeature, readRuns } from "../store/runs.ts";
+import { readRuns, runNamed } from "../store/runs.ts";
 import { runsDir } from "../workspace/places.ts";
 import type { Services } from "./services.ts";
 
@@ -39,12 +40,10 @@ const MOST_LISTED = 20;
 /** `names` are tickets or features; with none, every feature. */
 export async function findSubjects(services: Services, names: readonly string[]): Promise<Subjects> {
   const stored = runsDir(services.repo.commonDir);
-  const { runs } = readRuns(stored);
-  const ids = runs.map(({ id }) => id);
-  const named = (names.length > 0 ? names : ids).flatMap((name) => {
+  const found = readRuns(stored);
+  const named = (names.length > 0 ? names : found.runs.map(({ id }) => id)).flatMap((name) => {
     const { feature, ticket } = splitTask(name);
-    const run = runs.find(({ id }) => id === feature);
-    if (!run) throw noSuchFeature(feature, ids);
+    const run = runNamed(stored, feature, found);
     const tickets = ticket === undefined ? run.tickets.filter(({ commit }) => commit) : [ticketOf(run, ticket)];
     return tickets.map((ticket) => ({ task: taskId(run.id, ticket.id), dir: join(stored, run.id), run, ticket }));
   });

@@ -1,13 +1,14 @@
 // A client's end of the room's socket, and the starting of a room when there is none.
-import { closeSync, existsSync, mkdirSync, openSync, realpathSync } from "node:fs";
+
+import { closeSync, mkdirSync, openSync } from "node:fs";
 import type { Socket } from "node:net";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { JSONRPCClient, type JSONRPCResponse } from "json-rpc-2.0";
 import { applyDelta } from "../../state/delta.ts";
 import { CheckFailed, messageOf, Refusal } from "../../state/refusal.ts";
 import type { RoomLink, RoomView, Update } from "../../state/view.ts";
-import { type Location, locate } from "../workspace/locate.ts";
-import { dataDir, type Env, packageRoot, storeDir } from "../workspace/places.ts";
+import { checkoutOf, type Location, locate } from "../workspace/locate.ts";
+import { type Env, packageRoot, storeDir } from "../workspace/places.ts";
 import { findRoom } from "./socket.ts";
 import {
   CHECK_FAILED,
@@ -37,16 +38,6 @@ const ROOM_GONE = "The room stopped before it answered. `piroom status` shows wh
 const START_ATTEMPTS = 5;
 /** A room's garbage is mostly streamed tokens. V8 would grow its young generation to 48 MB or more for them. */
 const SMALL_NURSERY = "--max-semi-space-size=4";
-
-/** The user's checkout, also from inside one of piroom's worktrees: an agent can edit what is in those. */
-export function checkoutOf(dir: string, env: Env): Location {
-  const found = locate(dir);
-  return found.root.startsWith(`${realDataDir(env)}/`) ? locate(dirname(found.commonDir)) : found;
-}
-
-function realDataDir(env: Env): string {
-  return existsSync(dataDir(env)) ? realpathSync(dataDir(env)) : dataDir(env);
-}
 
 /** The room that runs, if one does. It may be of another version. */
 export async function attach(

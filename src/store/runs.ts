@@ -77,8 +77,27 @@ function parseRun(file: string, brief = false): Run {
   return run;
 }
 
-export function noSuchFeature(name: string, known: readonly string[]): Refusal {
+/** Why `name` is not among the `known` features: its run cannot be read, as one of `problems` says, or there is none. */
+export function noSuchFeature(
+  runsDir: string,
+  name: string,
+  known: readonly string[],
+  problems: readonly string[],
+): Refusal {
+  const problem = problems.find((text) => text.startsWith(join(runsDir, name, "/")));
+  if (problem) return new Refusal(problem);
   const hint =
     known.length > 0 ? `it has ${known.slice(-10).join(", ")}` : "start one with `piroom new` or `piroom import`";
   return new Refusal(`There is no feature "${name}" in this repository (${hint}).`);
+}
+
+export function runNamed(runsDir: string, name: string, { runs, problems }: StoredRuns): Run {
+  const run = runs.find(({ id }) => id === name);
+  if (run) return run;
+  throw noSuchFeature(
+    runsDir,
+    name,
+    runs.map(({ id }) => id),
+    problems,
+  );
 }

@@ -1,7 +1,9 @@
 // Finds the repository that a folder belongs to, without starting git.
+
 import { existsSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { Refusal } from "../../state/refusal.ts";
+import { dataDir, type Env } from "./places.ts";
 
 export interface Location {
   /** The top of the checkout, or of the linked worktree, that holds the folder. */
@@ -38,4 +40,14 @@ export function gitDirOf(root: string): string | undefined {
 function commonDirOf(gitDir: string): string {
   const pointer = join(gitDir, "commondir");
   return realpathSync.native(existsSync(pointer) ? resolve(gitDir, readFileSync(pointer, "utf8").trimEnd()) : gitDir);
+}
+
+/** The user's checkout, also from inside one of piroom's worktrees: an agent can edit what is in those. */
+export function checkoutOf(dir: string, env: Env): Location {
+  const found = locate(dir);
+  return found.root.startsWith(`${realDataDir(env)}/`) ? locate(dirname(found.commonDir)) : found;
+}
+
+function realDataDir(env: Env): string {
+  return existsSync(dataDir(env)) ? realpathSync(dataDir(env)) : dataDir(env);
 }

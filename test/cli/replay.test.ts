@@ -1,6 +1,7 @@
-import { readdirSync } from "node:fs";
+import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { cliProject } from "../support/cli.ts";
 import { finishedProject, misses, writing } from "../support/history.ts";
 import { calls, runs, says, ticket, work, writes } from "../support/stories.ts";
 
@@ -60,3 +61,16 @@ test("the replaying agent sees the accepted tests neither in files nor through g
   expect(heard).not.toContain("giveaway");
   expect(arms[0].passed).toBe(1);
 }, 60_000);
+
+test("it takes no settings from a ticket's worktree, and names a damaged run as damaged", async () => {
+  const project = await cliProject({ tickets: [ticket("01", writes(work("01")), says("Done."))] });
+  await project.piroom("run", project.ticketsDir);
+  await project.piroom("stop");
+  const { worktree } = project.ticket("01");
+  mkdirSync(join(worktree, ".pi"), { recursive: true });
+  writeFileSync(join(worktree, ".pi/piroom.yaml"), "written_by_an_agent: true\n");
+  expect((await project.piroomIn(worktree, "replay", "cart/01")).stderr).toContain("cart/01: it is proposed");
+
+  for (const file of ["run.json", "run.copy.json"]) writeFileSync(join(project.runDir, file), "{");
+  expect((await project.piroom("replay", "cart")).stderr).toContain("run.json is damaged");
+});
