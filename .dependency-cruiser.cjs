@@ -2,6 +2,7 @@
 const floors = [
   "src/cli/",
   "src/room/",
+  "src/tuning/",
   "src/flow/",
   "src/gates/",
   "src/agent/",

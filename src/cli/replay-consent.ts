@@ -3,11 +3,11 @@
 import { createInterface } from "node:readline";
 import { formatCount, formatTokens, formatUsd } from "../../state/amounts.ts";
 import { Refusal } from "../../state/refusal.ts";
-import { type Cost, Lab } from "../flow/replay-lab.ts";
-import type { Estimate } from "../flow/replay-record.ts";
-import { type Subjects, skippedText } from "../flow/replay-subjects.ts";
-import { type Replayed, soundSubjects } from "../flow/replay-trial.ts";
 import { oneLine } from "../terminal/sanitize.ts";
+import { type Cost, Lab } from "../tuning/replay-lab.ts";
+import type { Estimate } from "../tuning/replay-record.ts";
+import { type Subjects, skippedText } from "../tuning/replay-subjects.ts";
+import { type Replayed, soundSubjects } from "../tuning/replay-trial.ts";
 import { checkoutOf } from "../workspace/locate.ts";
 import { sandboxKind } from "../workspace/sandbox.ts";
 import { type Common, printError } from "./output.ts";

@@ -2,11 +2,11 @@
 import { basename, resolve } from "node:path";
 import { formatCount } from "../../state/amounts.ts";
 import { CURRENT } from "../../state/tunables.ts";
-import { type Arm, type ArmResult, compare, FEWEST_COMPARED } from "../flow/replay.ts";
-import { Records } from "../flow/replay-record.ts";
-import { findSubjects } from "../flow/replay-subjects.ts";
 import { formatPoints } from "../insight/interval.ts";
 import { readSettings } from "../store/settings-file.ts";
+import { type Arm, type ArmResult, compare, FEWEST_COMPARED } from "../tuning/replay.ts";
+import { Records } from "../tuning/replay-record.ts";
+import { findSubjects } from "../tuning/replay-subjects.ts";
 import { piAgentDir } from "../workspace/places.ts";
 import { columns, show } from "./output.ts";
 import { agree, costText, progress, type Spending, spentText, stopOf, withLab } from "./replay-consent.ts";

@@ -4,11 +4,11 @@ import { relative } from "node:path";
 import { createPatch, FILE_HEADERS_ONLY } from "diff";
 import { formatCount } from "../../state/amounts.ts";
 import { Refusal } from "../../state/refusal.ts";
-import { Records } from "../flow/replay-record.ts";
-import { findSubjects } from "../flow/replay-subjects.ts";
-import { searchSettings } from "../flow/tune.ts";
-import { type Adoption, adopt, keepResult, planAdoption } from "../flow/tune-adoption.ts";
 import { FEWEST_TICKETS, FEWEST_TRIALS } from "../insight/search.ts";
+import { Records } from "../tuning/replay-record.ts";
+import { findSubjects } from "../tuning/replay-subjects.ts";
+import { searchSettings } from "../tuning/tune.ts";
+import { type Adoption, adopt, keepResult, planAdoption } from "../tuning/tune-adoption.ts";
 import { checkoutOf, type Location } from "../workspace/locate.ts";
 import { columns, print, printError, show } from "./output.ts";
 import {

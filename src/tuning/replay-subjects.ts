@@ -6,9 +6,9 @@ import { matches } from "../../state/ownership.ts";
 import { Refusal } from "../../state/refusal.ts";
 import type { FileChange, Run, TaskId, Ticket } from "../../state/run.ts";
 import { splitTask, taskId } from "../../state/task.ts";
+import type { Services } from "../flow/services.ts";
 import { readRuns, runNamed } from "../store/runs.ts";
 import { runsDir } from "../workspace/places.ts";
-import type { Services } from "./services.ts";
 
 /** An accepted ticket, as it was recorded. */
 export interface Subject {

@@ -8,6 +8,8 @@ import type { Run } from "../../state/run.ts";
 import { type Settings, settingsSchema } from "../../state/settings.ts";
 import { Agents } from "../agent/agents.ts";
 import type { SessionSpec } from "../agent/session.ts";
+import { Feature } from "../flow/feature.ts";
+import { type Audience, Services } from "../flow/services.ts";
 import { Checks } from "../gates/checks.ts";
 import { readSettings } from "../store/settings-file.ts";
 import { BlindCopies } from "../workspace/blind-copy.ts";
@@ -18,9 +20,7 @@ import { Repository } from "../workspace/repository.ts";
 import type { Sight } from "../workspace/sight.ts";
 import { namesIn, readIfThere } from "../workspace/small-files.ts";
 import { projectOf, requireVerify } from "../workspace/stacks.ts";
-import { Feature } from "./feature.ts";
 import { outOfSight } from "./replay-blinds.ts";
-import { type Audience, Services } from "./services.ts";
 
 export interface Cost {
   tokens: number;

@@ -5,12 +5,12 @@ import * as z from "zod";
 import { CheckFailed } from "../../state/refusal.ts";
 import { PACKET_SECTIONS, ticketVariantSchema, type Variant, variantSchema } from "../../state/tunables.ts";
 import { defineTool } from "../agent/tool.ts";
+import { isTrusted } from "../flow/trust.ts";
 import type { FailureGroup } from "../insight/failures.ts";
 import { fenced } from "../plans/packet-parts.ts";
 import type { Lab } from "./replay-lab.ts";
 import { recordedFailures } from "./replay-record.ts";
 import type { Subject } from "./replay-subjects.ts";
-import { isTrusted } from "./trust.ts";
 
 const MOST_PROPOSED = 4;
 const MOST_STEPS = 3;

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { adopt, keepResult, planAdoption, withVariant } from "../../src/flow/tune-adoption.ts";
+import { adopt, keepResult, planAdoption, withVariant } from "../../src/tuning/tune-adoption.ts";
 import { locate } from "../../src/workspace/locate.ts";
 import { settingsSchema } from "../../state/settings.ts";
 import { makeRepository, writeFiles } from "../support/repository.ts";

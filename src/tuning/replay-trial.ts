@@ -9,20 +9,20 @@ import { risksOfPath } from "../../state/risk.ts";
 import type { TaskId, Usage } from "../../state/run.ts";
 import { pathsOf } from "../../state/run.ts";
 import { startTicket } from "../../state/ticket-moves.ts";
+import type { Feature } from "../flow/feature.ts";
+import { allOrFirstFailure } from "../flow/pipeline.ts";
+import { plan } from "../flow/planning.ts";
+import type { Task } from "../flow/task.ts";
+import { workOnTicket } from "../flow/ticket.ts";
 import { checkFilesOf } from "../gates/check-files.ts";
 import { Conducts } from "../insight/conduct.ts";
 import { attemptOf, type Score, score } from "../insight/score.ts";
 import { storeEvidence } from "../plans/answers.ts";
 import { EVIDENCE_FILE } from "../plans/evidence.ts";
-import type { Feature } from "./feature.ts";
-import { allOrFirstFailure } from "./pipeline.ts";
-import { plan } from "./planning.ts";
 import type { Lab } from "./replay-lab.ts";
 import { copyPlan, runBefore, runBeforeResearch, type Trial, wasResearched } from "./replay-run.ts";
 import { type Skipped, type Subject, type Subjects, sortOut } from "./replay-subjects.ts";
 import { UnattendedTask } from "./replay-task.ts";
-import type { Task } from "./task.ts";
-import { workOnTicket } from "./ticket.ts";
 
 export interface Replayed {
   task: TaskId;

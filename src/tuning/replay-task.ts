@@ -4,9 +4,9 @@ import type { Question } from "../../state/move.ts";
 import { CheckFailed, messageOf } from "../../state/refusal.ts";
 import type { TaskId } from "../../state/run.ts";
 import { mayGoOn } from "../../state/schedule.ts";
-import { Fault } from "./conversation.ts";
-import type { Feature } from "./feature.ts";
-import { Task } from "./task.ts";
+import { Fault } from "../flow/conversation.ts";
+import type { Feature } from "../flow/feature.ts";
+import { Task } from "../flow/task.ts";
 
 export class UnattendedTask extends Task {
   questions = 0;
