@@ -49,7 +49,8 @@ export async function doctor(options: Common & { model?: string }): Promise<numb
     return `${line} ${version}. ${why}`;
   });
   await check("model", async () => {
-    const { ok, message } = await examine((await agents.model(options.model ?? settings.model)).endpoint, servers);
+    const { endpoint } = await agents.model(options.model ?? settings.roles.writer?.model ?? settings.model);
+    const { ok, message } = await examine(endpoint, servers);
     if (!ok) throw new Error(message);
     return message;
   });
