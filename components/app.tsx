@@ -1,14 +1,16 @@
 // The whole screen: header, banner, the page, a dialog and the footer.
+
 import { Box } from "ink";
 import { widthOf } from "../src/terminal/cells.ts";
 import type { Size } from "../src/terminal/device.ts";
 import { wrap } from "../src/terminal/lines.ts";
+import { findTask } from "../state/doing.ts";
 import type { Controller } from "./controller.ts";
 import { bannerRows } from "./frame/banner.ts";
 import { keysRow, statusRows } from "./frame/footer.ts";
 import { Header } from "./frame/header.tsx";
 import { Rows } from "./frame/rows.tsx";
-import { findTask, inboxOf } from "./tasks.ts";
+import { inboxOf } from "./tasks.ts";
 
 const SMALLEST: Size = { width: 40, height: 12 };
 const PAGE_ROWS = 5;

@@ -1,6 +1,8 @@
 // Holds what the screen knows, and turns updates and keys into changes of it.
+
 import type { Input } from "../src/terminal/input.ts";
 import type { Command } from "../state/commands.ts";
+import { findTask } from "../state/doing.ts";
 import { messageOf } from "../state/refusal.ts";
 import type { TaskId } from "../state/run.ts";
 import type { RoomLink, RoomView, Update } from "../state/view.ts";
@@ -13,7 +15,7 @@ import { Transcripts } from "./documents/transcripts.ts";
 import { FingerGuard } from "./finger-guard.ts";
 import { needsYou, projectName } from "./frame/header.tsx";
 import { HomePage } from "./home/home-page.tsx";
-import { findTask, inboxOf } from "./tasks.ts";
+import { inboxOf } from "./tasks.ts";
 import { TelemetryFeed } from "./telemetry-feed.ts";
 
 const NOTICE_MS = 6000;

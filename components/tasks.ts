@@ -1,4 +1,4 @@
-// Finds a task in the room's view, and says what there is to say of it.
+// What the screen says of a task, wherever it shows one.
 
 import { clip } from "../src/terminal/lines.ts";
 import { oneLine } from "../src/terminal/sanitize.ts";
@@ -6,26 +6,9 @@ import { accent, attention, bad, good, muted, plain, type Style, special } from 
 import { formatCount, formatShare, formatTokens, formatUsd } from "../state/amounts.ts";
 import type { Decision } from "../state/decision.ts";
 import { waitingIn } from "../state/decision.ts";
-import { findTicket, type Mood } from "../state/doing.ts";
-import type { Run, TaskId, Ticket, Work } from "../state/run.ts";
-import { splitTask } from "../state/task.ts";
+import type { Found, Mood } from "../state/doing.ts";
+import type { Run } from "../state/run.ts";
 import type { Live, RoomView } from "../state/view.ts";
-
-export interface Found {
-  task: TaskId;
-  run: Run;
-  ticket: Ticket | undefined;
-  work: Work;
-}
-
-export function findTask(view: Pick<RoomView, "runs">, task: TaskId | undefined): Found | undefined {
-  if (task === undefined) return undefined;
-  const { feature, ticket: id } = splitTask(task);
-  const run = view.runs[feature];
-  const ticket = run && findTicket(run, id);
-  const work = id === undefined ? run : ticket;
-  return run && work && { task, run, ticket, work };
-}
 
 export const nameOf = ({ run, ticket }: Pick<Found, "run" | "ticket">) =>
   oneLine(ticket ? `${ticket.id} ${ticket.title}` : run.id);

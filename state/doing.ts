@@ -3,7 +3,7 @@
 import { formatDuration } from "./amounts.ts";
 import type { Decision } from "./decision.ts";
 import { overlap } from "./ownership.ts";
-import type { Run, TaskId, Ticket } from "./run.ts";
+import type { Run, TaskId, Ticket, Work } from "./run.ts";
 import { isApproved } from "./schedule.ts";
 import { isAtWork, isLive, isPlanning, isUnstarted, progressOf } from "./stages.ts";
 import { splitTask } from "./task.ts";
@@ -28,17 +28,31 @@ export function findTicket(run: Run, id: string | undefined): Ticket | undefined
   return index.get(id);
 }
 
+export interface Found {
+  task: TaskId;
+  run: Run;
+  ticket: Ticket | undefined;
+  work: Work;
+}
+
+export function findTask(view: Pick<RoomView, "runs">, task: TaskId | undefined): Found | undefined {
+  if (task === undefined) return undefined;
+  const { feature, ticket: id } = splitTask(task);
+  const run = view.runs[feature];
+  const ticket = run && findTicket(run, id);
+  const work = id === undefined ? run : ticket;
+  return run && work && { task, run, ticket, work };
+}
+
 /** "npm test, 4m 05s", "2nd in the model queue", "waits for 03". Holds text from models: sanitise it to print it. */
 export function doing(situation: Situation, task: TaskId, now: number): string {
   return standing(situation, task, now).text;
 }
 
 export function standing(situation: Situation, task: TaskId, now: number): Standing {
-  const { feature, ticket: id } = splitTask(task);
-  const run = situation.runs[feature];
-  const ticket = run && findTicket(run, id);
-  const work = id === undefined ? run : ticket;
-  if (!run || !work) return { mood: "dropped", text: "gone" };
+  const found = findTask(situation, task);
+  if (!found) return { mood: "dropped", text: "gone" };
+  const { run, ticket, work } = found;
 
   if (work.stage === "blocked") return { mood: "blocked", text: work.reason ? `blocked: ${work.reason}` : "blocked" };
   const decision = run.decisions.find((waiting) => waiting.task === task);

@@ -1,7 +1,9 @@
 // The pages that can be opened from anywhere.
+
 import { oneLine } from "../../src/terminal/sanitize.ts";
 import { muted } from "../../src/terminal/style.ts";
-import { standing } from "../../state/doing.ts";
+import type { Found } from "../../state/doing.ts";
+import { findTask, standing } from "../../state/doing.ts";
 import type { TaskId } from "../../state/run.ts";
 import type { Desk, Offer, Offers, Page } from "../desk.ts";
 import { pick } from "../dialogs/picker.ts";
@@ -16,7 +18,7 @@ import { DocumentPage } from "../pages/document-page.tsx";
 import { InboxPage } from "../pages/inbox-page.tsx";
 import { SessionPage } from "../pages/session-page.tsx";
 import { TelemetryPage } from "../pages/telemetry-page.tsx";
-import { decisionOf, type Found, featuresOf, findTask, inboxOf, markOf, nameOf } from "../tasks.ts";
+import { decisionOf, featuresOf, inboxOf, markOf, nameOf } from "../tasks.ts";
 
 export function pickTask(desk: Desk, title: string, tasks: TaskId[]): void {
   const choices = tasks.flatMap((task) => {

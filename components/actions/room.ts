@@ -1,5 +1,7 @@
 // What a person can do to a feature, to the room, and to the screen itself.
+
 import { accent, muted } from "../../src/terminal/style.ts";
+import type { Found } from "../../state/doing.ts";
 import type { Run } from "../../state/run.ts";
 import { isUnstarted } from "../../state/stages.ts";
 import { actionsOf, BINDINGS, GROUPS } from "../bindings.ts";
@@ -7,7 +9,6 @@ import type { Desk, Offer, Offers } from "../desk.ts";
 import { confirm } from "../dialogs/confirm.ts";
 import { type Choice, pick } from "../dialogs/picker.ts";
 import { ask } from "../dialogs/prompt.ts";
-import type { Found } from "../tasks.ts";
 
 /** A name to start from: the request's first few longer words. */
 function suggestName(request: string): string {

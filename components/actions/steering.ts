@@ -1,11 +1,12 @@
 // What a person can do to the task in view.
+import type { Found } from "../../state/doing.ts";
 import { messageOf } from "../../state/refusal.ts";
 import { isLive, isPlanning, isSettled, isUnstarted } from "../../state/stages.ts";
 import type { Desk, Offer, Offers } from "../desk.ts";
 import { confirm } from "../dialogs/confirm.ts";
 import { ask } from "../dialogs/prompt.ts";
 import { interruptedTasks } from "../frame/banner.ts";
-import { type Found, modelOf, nameOf } from "../tasks.ts";
+import { modelOf, nameOf } from "../tasks.ts";
 
 function saying(desk: Desk, found: Found, now: boolean): Offer {
   const submit = (text: string) => desk.send({ type: "say", task: found.task, text, now });

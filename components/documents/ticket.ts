@@ -1,9 +1,11 @@
 // A task in full: where its work is, its evidence, and its text.
+
 import { markdownBlocks } from "../../src/terminal/markdown.ts";
 import { oneLine } from "../../src/terminal/sanitize.ts";
 import { muted } from "../../src/terminal/style.ts";
+import type { Found } from "../../state/doing.ts";
 import type { Answers, Live } from "../../state/view.ts";
-import { type Found, factsOf } from "../tasks.ts";
+import { factsOf } from "../tasks.ts";
 import { changeSize, pathText } from "./diff.ts";
 import { evidenceParts } from "./evidence.ts";
 import { type Part, prose, section } from "./part.ts";

@@ -1,15 +1,17 @@
 // What a pane shows under its session when the next move is the person's.
+
 import type { Size } from "../../src/terminal/device.ts";
 import { joinFitting, wrap } from "../../src/terminal/lines.ts";
 import { oneLine } from "../../src/terminal/sanitize.ts";
 import { attention, good, muted, strong } from "../../src/terminal/style.ts";
 import type { Decision } from "../../state/decision.ts";
+import type { Found } from "../../state/doing.ts";
 import type { Action, Keymap } from "../bindings.ts";
 import { changeSize, pathText } from "../documents/diff.ts";
 import { decisionParts } from "../documents/dossier.ts";
 import { findingLine, gateLine, gateTrack, inGateOrder } from "../documents/evidence.ts";
 import { HINT_GAP, hint } from "../frame/hint.ts";
-import { decisionOf, type Found } from "../tasks.ts";
+import { decisionOf } from "../tasks.ts";
 
 /** A card says enough to decide these. Any other is opened first. */
 export const decidedOnCard = ({ kind }: Decision) => kind === "acceptance" || kind === "question";

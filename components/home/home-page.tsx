@@ -1,10 +1,11 @@
 // The room at a glance: one feature's tickets beside a pane for each task at work.
+
 import { Box } from "ink";
 import type { Size } from "../../src/terminal/device.ts";
 import { alignRight } from "../../src/terminal/lines.ts";
 import { muted } from "../../src/terminal/style.ts";
 import type { Decision } from "../../state/decision.ts";
-import { standing } from "../../state/doing.ts";
+import { findTask, standing } from "../../state/doing.ts";
 import type { Run, TaskId } from "../../state/run.ts";
 import { decisionOffers } from "../actions/deciding.ts";
 import { pickTask } from "../actions/looking.ts";
@@ -15,7 +16,7 @@ import { neighbour } from "../frame/list.ts";
 import { Rows } from "../frame/rows.tsx";
 import { InboxPage } from "../pages/inbox-page.tsx";
 import { SessionPage } from "../pages/session-page.tsx";
-import { decisionOf, featuresOf, findTask, inboxOf } from "../tasks.ts";
+import { decisionOf, featuresOf, inboxOf } from "../tasks.ts";
 import { decidedOnCard } from "./card.ts";
 import { Pane } from "./pane.tsx";
 import { Sidebar, taskAt } from "./sidebar.tsx";

@@ -1,18 +1,19 @@
 // One task, live: what it is doing, the end of its session, and what it needs from the person.
+
 import { memo } from "react";
 import { widthOf } from "../../src/terminal/cells.ts";
 import { clip, joinFitting, wrap } from "../../src/terminal/lines.ts";
 import { oneLine } from "../../src/terminal/sanitize.ts";
 import { accent, muted, selected, strong } from "../../src/terminal/style.ts";
 import { formatUsd } from "../../state/amounts.ts";
-import type { Mood } from "../../state/doing.ts";
+import type { Found, Mood } from "../../state/doing.ts";
 import { isPlanning } from "../../state/stages.ts";
 import type { Live } from "../../state/view.ts";
 import type { Keymap } from "../bindings.ts";
 import { gateTrack } from "../documents/evidence.ts";
 import type { Transcript } from "../documents/transcripts.ts";
 import { inner, Panel } from "../frame/panel.tsx";
-import { clipDoing, contextOf, type Found, MOODS, modelOf, nameOf } from "../tasks.ts";
+import { clipDoing, contextOf, MOODS, modelOf, nameOf } from "../tasks.ts";
 import { cardRows } from "./card.ts";
 
 export function paneFacts(found: Found, live: Live | undefined, width: number): string {

@@ -1,17 +1,18 @@
 // The left column: features, tickets, the selected task's facts, and the model queues.
+
 import { Box } from "ink";
 import { memo } from "react";
 import type { Size } from "../../src/terminal/device.ts";
 import { clip, clipStart, joinFitting } from "../../src/terminal/lines.ts";
 import { oneLine } from "../../src/terminal/sanitize.ts";
 import { muted, strong } from "../../src/terminal/style.ts";
-import { type Standing, standing } from "../../state/doing.ts";
+import { findTask, type Standing, standing } from "../../state/doing.ts";
 import type { Run, TaskId } from "../../state/run.ts";
 import type { RoomView } from "../../state/view.ts";
 import { needsYou } from "../frame/header.tsx";
 import { listRows, listTop } from "../frame/list.ts";
 import { inner, Panel } from "../frame/panel.tsx";
-import { clipDoing, factsOf, featuresOf, findTask, MOODS, markOf, nameOf } from "../tasks.ts";
+import { clipDoing, factsOf, featuresOf, MOODS, markOf, nameOf } from "../tasks.ts";
 import { ModelQueue, queueHeight } from "./model-queue.tsx";
 import { linesOf, standingRow, TicketList } from "./ticket-list.tsx";
 

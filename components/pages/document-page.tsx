@@ -32,7 +32,7 @@ export class DocumentPage implements Page {
   }
 
   click(_x: number, y: number): void {
-    if (this.reader.pager.mode.cursor) this.reader.pager.point(y - 1);
+    this.reader.click(y);
   }
 
   render(size: Size) {

@@ -1,10 +1,12 @@
 // The decisions that wait, one in front with all that is needed to decide it.
+
 import { Box } from "ink";
 import type { Size } from "../../src/terminal/device.ts";
 import { wrap } from "../../src/terminal/lines.ts";
 import { oneLine } from "../../src/terminal/sanitize.ts";
 import { accent, attention, muted, strong } from "../../src/terminal/style.ts";
 import type { Decision } from "../../state/decision.ts";
+import { findTask } from "../../state/doing.ts";
 import type { TaskId } from "../../state/run.ts";
 import { splitTask } from "../../state/task.ts";
 import type { Dossier } from "../../state/view.ts";
@@ -19,7 +21,7 @@ import { findingLine, gateLine, inGateOrder } from "../documents/evidence.ts";
 import type { Part, Place } from "../documents/part.ts";
 import { listRows, neighbour } from "../frame/list.ts";
 import { inner, Panel } from "../frame/panel.tsx";
-import { clockTime, findTask, inboxOf } from "../tasks.ts";
+import { clockTime, inboxOf } from "../tasks.ts";
 import { Reader, sideWidth } from "./reader.tsx";
 
 const inboxRow = ({ task, title }: Decision) => `${attention("⚑")} ${muted(oneLine(task))} ${oneLine(title)}`;
@@ -108,7 +110,7 @@ export class InboxPage implements Page {
   }
 
   click(_x: number, y: number): void {
-    if (this.reader.pager.mode.cursor) this.reader.pager.point(y - 1);
+    this.reader.click(y);
   }
 
   render(size: Size) {

@@ -73,6 +73,11 @@ export class Reader {
     return this.sections.length;
   }
 
+  /** `y` counts from the panel's top border. */
+  click(y: number): void {
+    if (this.pager.mode.cursor) this.pager.point(y - 1);
+  }
+
   goToFirst(test: (part: Part) => unknown): void {
     this.pager.goTo(Math.max(0, this.parts.findIndex(test)));
   }

@@ -1,10 +1,11 @@
 // One pane at full size: the whole session, to scroll, open and search.
+
 import type { Size } from "../../src/terminal/device.ts";
 import { joinFitting } from "../../src/terminal/lines.ts";
 import { Pager } from "../../src/terminal/pager.ts";
 import { oneLine } from "../../src/terminal/sanitize.ts";
 import { accent, muted, strong } from "../../src/terminal/style.ts";
-import { standing } from "../../state/doing.ts";
+import { findTask, standing } from "../../state/doing.ts";
 import type { TaskId } from "../../state/run.ts";
 import { scrollOffers } from "../actions/scrolling.ts";
 import type { Action } from "../bindings.ts";
@@ -15,7 +16,7 @@ import { neighbour } from "../frame/list.ts";
 import { inner, Panel } from "../frame/panel.tsx";
 import { paneFacts } from "../home/pane.tsx";
 import { panesOf } from "../home/tiling.ts";
-import { clipDoing, findTask, MOODS, nameOf } from "../tasks.ts";
+import { clipDoing, MOODS, nameOf } from "../tasks.ts";
 import { progressOf } from "./reader.tsx";
 
 const HEAD_ROWS = 2;

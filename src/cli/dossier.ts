@@ -1,14 +1,14 @@
 // `show`: all that is needed to decide one decision, as text.
+
 import type { Schedule } from "../../state/view.ts";
 import { reveal } from "../terminal/sanitize.ts";
 import { withRoom } from "./acting.ts";
-import { type Common, show } from "./output.ts";
+import { type Common, orderText, show } from "./output.ts";
 import { decisionText, readStatus } from "./status.ts";
 
 function scheduleText({ waves, criticalPath, overlaps, risky, setup, verify }: Schedule): string {
   return [
-    `Order, by blockers: ${waves.map((wave) => wave.join(" ")).join(" → ")}`,
-    `Critical path: ${criticalPath.join(" → ")}`,
+    orderText({ waves, criticalPath }),
     ...overlaps.map(({ tickets, paths }) => `${tickets.join(" and ")} take turns: both own ${paths.join(", ")}`),
     ...risky.map(({ ticket, kinds }) => `High risk: ${ticket} (${kinds.join(", ")})`),
     ...[...setup, ...verify].map((command) => `Will run: ${command}`),

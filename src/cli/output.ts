@@ -1,4 +1,5 @@
 // Prints. Text from models, tools and files passes through here, and cannot drive the terminal.
+import type { Schedule } from "../../state/view.ts";
 import { sanitize } from "../terminal/sanitize.ts";
 
 export function print(text: string): void {
@@ -40,4 +41,9 @@ export function columns(rows: readonly (readonly string[])[], indent = ""): stri
   }
   const line = (row: readonly string[]) => row.map((cell, index) => cell.padEnd(widths[index] ?? 0)).join("  ");
   return rows.map((row) => `${indent}${line(row)}`.trimEnd()).join("\n");
+}
+
+export function orderText({ waves, criticalPath }: Pick<Schedule, "waves" | "criticalPath">): string {
+  const order = waves.map((wave) => wave.join(" ")).join(" → ");
+  return `Order, by blockers: ${order}\nCritical path: ${criticalPath.join(" → ")}`;
 }

@@ -1,10 +1,11 @@
 // `plan`: reads tickets and prints their graph. It writes nothing.
+
 import { relative, resolve } from "node:path";
 import { formatCount } from "../../state/amounts.ts";
 import { criticalPath, waves } from "../../state/graph.ts";
 import { readPlan } from "../plans/read-plan.ts";
 import { oneLine } from "../terminal/sanitize.ts";
-import { type Common, columns, show } from "./output.ts";
+import { type Common, columns, orderText, show } from "./output.ts";
 
 export async function plan(path: string, options: Common): Promise<void> {
   const { spec, tickets, warnings } = await readPlan(relative(".", resolve(options.dir, path)) || ".");
@@ -29,13 +30,11 @@ export async function plan(path: string, options: Common): Promise<void> {
       ];
       return [id, status, oneLine([title, ...facts].filter(Boolean).join(" · "))];
     });
-    const order = `\nOrder, by blockers: ${waves(open)
-      .map((wave) => wave.join(" "))
-      .join(" → ")}\nCritical path: ${criticalPath(open).join(" → ")}`;
+    const order = orderText({ waves: waves(open), criticalPath: criticalPath(open) });
     return [
       `${formatCount(tickets.length, "ticket")}, ${spec ? `with the spec ${spec.path}` : "with no spec"}`,
       columns(rows, "  "),
-      ...(open.length > 0 ? [order] : []),
+      ...(open.length > 0 ? ["", order] : []),
       ...warnings.map((warning) => `warning: ${warning}`),
     ].join("\n");
   });

@@ -1,4 +1,5 @@
 // Single components, on ink-testing-library.
+
 import { render } from "ink-testing-library";
 import { describe, expect, test } from "vitest";
 import { Keymap } from "../../components/bindings.ts";
@@ -9,10 +10,9 @@ import { Pane } from "../../components/home/pane.tsx";
 import { TicketList } from "../../components/home/ticket-list.tsx";
 import { panesPerPage, tile } from "../../components/home/tiling.ts";
 import { Welcome } from "../../components/home/welcome.tsx";
-import { findTask } from "../../components/tasks.ts";
 import { widthOf } from "../../src/terminal/cells.ts";
 import { unstyled } from "../../src/terminal/lines.ts";
-import { standing } from "../../state/doing.ts";
+import { findTask, standing } from "../../state/doing.ts";
 import { NOON, shopRoom } from "../support/shop-room.ts";
 import { crowdedRoom } from "../support/views.ts";
 
