@@ -1,7 +1,7 @@
 // The run folder's copy of a spec and its tickets: the one that counts.
 
 import { existsSync, statSync } from "node:fs";
-import { mkdir, rename, rm } from "node:fs/promises";
+import { rename, rm } from "node:fs/promises";
 import { join } from "node:path";
 import pLimit from "p-limit";
 import { remember } from "../../state/recent.ts";
@@ -9,6 +9,7 @@ import { Refusal } from "../../state/refusal.ts";
 import type { Ticket, TicketFields } from "../../state/run.ts";
 import { digest } from "../store/digest.ts";
 import { writePrivate } from "../store/private-file.ts";
+import { makeSubfolder } from "../store/subfolder.ts";
 import { readText } from "../store/text-file.ts";
 import { inTurn } from "../workspace/in-turn.ts";
 import type { Draft } from "./draft.ts";
@@ -48,7 +49,7 @@ export async function writePlan(
   await inTurn(dir, async () => {
     const { folder, next, former } = ticketFolders(dir);
     await rm(next, { recursive: true, force: true });
-    await mkdir(next, { recursive: true, mode: 0o700 });
+    for (const path of [dir, next]) makeSubfolder(path);
     const limit = pLimit(16);
     await Promise.all(
       plan.tickets.map((ticket) => limit(writePrivate, join(next, ticketFileName(ticket)), ticketForm(ticket))),

@@ -1,8 +1,10 @@
 // The notes that the roles of a ticket leave each other: a file in each reader's inbox.
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { TaskId } from "../../state/run.ts";
 import { splitTask } from "../../state/task.ts";
+import { makeSubfolder } from "./subfolder.ts";
 
 const notePath = (task: TaskId, to: string, from: string) =>
   join("inbox", splitTask(task).ticket ?? "", to, `${from}.md`);
@@ -11,7 +13,11 @@ const notePath = (task: TaskId, to: string, from: string) =>
 export function deliverNote(runDir: string, task: TaskId, note: { from: string; to: string[]; text: string }) {
   const files = note.to.map((to) => notePath(task, to, note.from));
   for (const file of files) {
-    mkdirSync(dirname(join(runDir, file)), { recursive: true, mode: 0o700 });
+    let folder = runDir;
+    for (const name of dirname(file).split("/")) {
+      folder = join(folder, name);
+      makeSubfolder(folder);
+    }
     writeFileSync(join(runDir, file), note.text, { mode: 0o600 });
   }
   return files[0];

@@ -1,11 +1,13 @@
 // Writes a run folder's files: synced to disk, and for their owner only.
+
 import { randomUUID } from "node:crypto";
-import { mkdir, open, rename } from "node:fs/promises";
+import { open, rename } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
+import { makeSubfolder } from "./subfolder.ts";
 
 /** Whole or not at all. */
 export async function writePrivate(path: string, text: string): Promise<void> {
-  await mkdir(dirname(path), { recursive: true, mode: 0o700 });
+  makeSubfolder(dirname(path));
   // Hidden, so that what a crash leaves behind is never read as a ticket.
   const partial = join(dirname(path), `.${basename(path).slice(0, 20)}.${randomUUID()}`);
   await writeSynced(partial, "wx", text);

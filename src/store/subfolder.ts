@@ -1,3 +1,4 @@
+// Makes a folder within a run's.
 import { existsSync, mkdirSync } from "node:fs";
 
 /** Never makes the folders above it: when a run's are gone, the repository has moved, and nothing may be left behind. */
