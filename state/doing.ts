@@ -3,7 +3,7 @@
 import { formatDuration } from "./amounts.ts";
 import type { Decision } from "./decision.ts";
 import { overlap } from "./ownership.ts";
-import type { Run, TaskId, Ticket, Work } from "./run.ts";
+import type { Run, TaskId, Ticket } from "./run.ts";
 import { isApproved } from "./schedule.ts";
 import { isAtWork, isLive, isPlanning, isUnstarted, progressOf } from "./stages.ts";
 import { splitTask } from "./task.ts";
@@ -32,7 +32,7 @@ export interface Found {
   task: TaskId;
   run: Run;
   ticket: Ticket | undefined;
-  work: Work;
+  work: Run | Ticket;
 }
 
 export function findTask(view: Pick<RoomView, "runs">, task: TaskId | undefined): Found | undefined {
