@@ -2,7 +2,7 @@
 
 import { formatCount } from "../../state/amounts.ts";
 import type { Command, Outcomes } from "../../state/commands.ts";
-import { log, workOf } from "../../state/move.ts";
+import { log, ticketNamed, workOf } from "../../state/move.ts";
 import { CheckFailed, Refusal } from "../../state/refusal.ts";
 import { interrupted } from "../../state/schedule.ts";
 import type { Env } from "../workspace/places.ts";
@@ -66,7 +66,7 @@ const HANDLERS: Handlers = {
       const driver = controller.driverOf(task);
       await resume(driver, task, options);
       const { run } = driver.feature;
-      const { stage } = ticketNamed(driver.feature, task) ?? run;
+      const { stage } = ticketNamed(driver.feature.run, task) ?? run;
       if (stage === "blocked" || stage === "dropped")
         return `${task} is still ${stage}: \`piroom retry ${task}\` tries it again.`;
       return `Resumed ${task}${options.checkpoint ? ` from checkpoint ${options.checkpoint}` : ""}.`;

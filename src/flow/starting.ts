@@ -22,6 +22,7 @@ import type { Feature } from "./feature.ts";
 import { syncBranch } from "./integration-branch.ts";
 import { findModel } from "./model-choice.ts";
 import type { Services } from "./services.ts";
+import { FEATURE_WORKTREE } from "./task.ts";
 import { askAboutTrust } from "./trust.ts";
 
 type Of<Type> = Extract<Command, { type: Type }>;
