@@ -1,4 +1,5 @@
 // A feature's wall time on random ticket graphs, beside the same schedule with no overhead, and beside waves.
+import { availableParallelism } from "node:os";
 import { setTimeout as pause } from "node:timers/promises";
 import pLimit from "p-limit";
 import { remainingPath, waves } from "../state/graph.ts";
@@ -10,8 +11,8 @@ import type { Row } from "./row.ts";
 const GRAPHS = Number(process.env.GRAPHS ?? 20);
 const TICKETS = 12;
 const JOBS = 4;
-/** The sessions mostly sleep. What these rooms take from one another counts against piroom. */
-const ROOMS_AT_ONCE = 4;
+/** The sessions mostly sleep, but rooms that share two cores slow one another's gates. */
+const ROOMS_AT_ONCE = Number(process.env.ROOMS ?? Math.ceil(availableParallelism() / 2));
 /** Starting a room takes a core for a moment, so they start one by one. */
 const STAGGER_MS = 1500;
 const stagger = pLimit(1);
@@ -58,7 +59,7 @@ function inWaves(graph: Graph): number {
 async function inPiroom(graph: Graph): Promise<number> {
   const indexOf = (id: string) => graph.findIndex((other) => other.id === id);
   const tickets = graph.map(({ blockers, ms }, n) => part(n, blockers.map(indexOf), ms));
-  await stagger(pause, STAGGER_MS);
+  if (ROOMS_AT_ONCE > 1) await stagger(pause, STAGGER_MS);
   return withRig({ tickets, files: projectFiles(100) }, async (rig) => {
     const client = await rig.client();
     const began = Date.now();
@@ -82,7 +83,6 @@ export async function measure(): Promise<Row[]> {
       waves: inWaves(graph),
     })),
   );
-  if (process.env.DEBUG) console.log(runs.map((r) => `${r.ours} ${r.ideal} ${(r.ours / r.ideal).toFixed(3)}`));
   const mean = (key: keyof (typeof runs)[number]) => sum(runs.map((run) => run[key])) / runs.length;
   const againstIdeal = (measure: string, { ours, ideal }: { ours: number; ideal: number }): Row => ({
     measure,

@@ -59,7 +59,6 @@ export function measure(): Promise<Row[]> {
       features.push({ peaks, atRest: sample(rig, client.pid), diskKb: await kilobytes(rig.dir) });
     }
     done.abort();
-    if (process.env.DEBUG) console.log(features.map((f) => [JSON.stringify(f.atRest), f.diskKb]));
 
     const third = FEATURES / 3;
     const [early, late] = [features.slice(0, third), features.slice(-third)];

@@ -1,7 +1,7 @@
 // The small files that record what git or piroom knows about a repository.
 
 import { createHash } from "node:crypto";
-import { accessSync, constants, readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { accessSync, constants, existsSync, readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { codeOf } from "../../state/refusal.ts";
 
 function unlessMissing<T>(read: () => T): T | undefined {
@@ -35,6 +35,8 @@ export function fileNameFor(text: string): string {
 }
 
 export function isExecutable(path: string): boolean {
+  // A search of the PATH mostly misses, and an exception costs far more than the look.
+  if (!existsSync(path)) return false;
   try {
     accessSync(path, constants.X_OK);
     return true;
