@@ -1,6 +1,6 @@
 // Turns a worktree's files into a tree and back, through indexes that only piroom uses.
 import { randomUUID } from "node:crypto";
-import { existsSync, renameSync, rmSync, statSync } from "node:fs";
+import { existsSync, linkSync, renameSync, rmSync, statSync } from "node:fs";
 import { copyFile, stat, utimes } from "node:fs/promises";
 import { join } from "node:path";
 import { type Git, type GitOptions, records } from "./git.ts";
@@ -79,14 +79,18 @@ export class Draft {
   /** Starts as a copy of a kept index or, if that is gone, as `treeish`. */
   async startFrom(kept: Kept, treeish: string): Promise<void> {
     const source = join(this.site.gitDir, kept);
-    if (existsSync(source)) await copyIndex(source, this.index);
+    if (existsSync(source)) await shareIndex(source, this.index);
     else await this.hold(treeish);
   }
 
   async keepAs(...names: Kept[]): Promise<void> {
     for (const name of names) {
-      await copyIndex(this.index, `${this.index}.copy`);
-      renameSync(`${this.index}.copy`, join(this.site.gitDir, name));
+      const next = `${this.index}.copy`;
+      // An agent may write into its own.
+      await (name === "index" ? copyIndex : shareIndex)(this.index, next);
+      renameSync(next, join(this.site.gitDir, name));
+      // Renaming a file onto another of its own names leaves both.
+      rmSync(next, { force: true });
     }
   }
 
@@ -140,6 +144,16 @@ export class Draft {
     const id = (await this.run(["hash-object", "--stdin"], "")).trim();
     const stand = repositories.map((path) => ({ mode: "100644", id, path: `${path}/${DRAFT}` }));
     await this.run(["update-index", "-z", "--index-info"], indexInfo(stand));
+  }
+}
+
+/** Git replaces an index and never writes into one, so a hard link serves where the file system has them. */
+async function shareIndex(from: string, to: string): Promise<void> {
+  rmSync(to, { force: true });
+  try {
+    linkSync(from, to);
+  } catch {
+    await copyIndex(from, to);
   }
 }
 
