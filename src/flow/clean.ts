@@ -27,6 +27,17 @@ export async function tidyUp(feature: Feature): Promise<void> {
   }
 }
 
+/** The last review read the feature here. If it is reopened, the worktree is made again. */
+export async function tidyUpFeature(feature: Feature): Promise<void> {
+  const { id, worktree = "" } = feature.run;
+  const failure = await feature.services.repo.removeWorktree(worktree).then(() => undefined, messageOf);
+  feature.transcripts.delete(id);
+  await feature.update((move) => {
+    move.run.worktree = undefined;
+    if (failure) warn(move, id, `The worktree of ${id} was left at ${worktree}: ${failure}`);
+  });
+}
+
 /** Gives a line on what was removed, and one for each thing that had to stay. */
 export async function clean(feature: Feature, inUse: boolean): Promise<string[]> {
   const { repo } = feature.services;

@@ -12,7 +12,7 @@ import { isAtWork, isPlanning } from "../../state/stages.ts";
 import { taskId } from "../../state/task.ts";
 import { blockTicket, startTicket } from "../../state/ticket-moves.ts";
 import { noticeEdits } from "./approvals.ts";
-import { tidyUp } from "./clean.ts";
+import { tidyUp, tidyUpFeature } from "./clean.ts";
 import { Fault } from "./conversation.ts";
 import type { Feature } from "./feature.ts";
 import { syncBranch } from "./integration-branch.ts";
@@ -129,6 +129,16 @@ export class Driver {
     if (this.starts().length > 0) this.chore("start", () => this.startTickets());
     if (mergeable(run).length > 0 || branchMustMove(run)) this.chore("merge", () => this.merge());
     if (run.tickets.some(({ commit, worktree }) => commit && worktree)) this.chore("tidy", () => this.tidy());
+    if (this.hasSpentWorktree()) this.chore("tidy-feature", () => this.tidyFeature());
+  }
+
+  private hasSpentWorktree(): boolean {
+    const { id, stage, worktree } = this.feature.run;
+    return stage === "accepted" && worktree !== undefined && !this.running.has(id) && !this.held.includes(id);
+  }
+
+  private async tidyFeature(): Promise<void> {
+    if (this.hasSpentWorktree()) await this.whileStopped(this.feature.id, () => tidyUpFeature(this.feature));
   }
 
   /** A ticket that the merge has freed gets the machine first. */

@@ -112,3 +112,10 @@ test("tickets accepted together are verified as one batch, and a culprit is foun
   ).toBe(1);
   expect(room.ticket("04").stage).toBe("blocked");
 });
+
+test("an accepted feature leaves no worktree of its own", async () => {
+  const room = await openRoom({ tickets: [ticket("01")], autoAccept: true });
+  await room.idle();
+  expect(room.run().stage).toBe("accepted");
+  expect(room.repo.git("worktree", "list")).not.toMatch(/\/cart\//);
+});
