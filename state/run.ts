@@ -190,6 +190,8 @@ export interface Run extends Work {
   /** Where an import came from, with a digest of each file read. */
   source?: { path: string; digests: Record<string, string> };
   base: { branch: string; commit: string };
+  /** The user's checkout that it began in. A repository may have several. */
+  checkout?: string;
   branch: string;
   /** The integration branch's commit. */
   head: string;

@@ -21,6 +21,7 @@ export async function prepareLanding(feature: Feature, pr: boolean, signal: Abor
       `${run.id} is at ${run.stage}, and only an accepted feature lands. See \`piroom status ${run.id}\`.${waits.join("")}`,
     );
   }
+  feature.services.requireChecksOf(run);
   const { branch } = run.base;
   const from = await repo.resolve(`refs/heads/${branch}`);
   if (!from)

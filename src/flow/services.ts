@@ -1,9 +1,10 @@
 // What all the features of one repository share.
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { RoomEvent } from "../../state/events.ts";
 import { pipelineNodes } from "../../state/pipeline.ts";
 import { messageOf, Refusal } from "../../state/refusal.ts";
-import type { TaskId } from "../../state/run.ts";
+import type { Run, TaskId } from "../../state/run.ts";
 import { type Settings, settingsSchema } from "../../state/settings.ts";
 import type { Rules } from "../../state/ticket-moves.ts";
 import type { EntryChange } from "../../state/transcript.ts";
@@ -12,6 +13,7 @@ import { Checks } from "../gates/checks.ts";
 import { Servers } from "../models/servers.ts";
 import { Mask } from "../store/mask.ts";
 import { readSettings } from "../store/settings-file.ts";
+import { locate } from "../workspace/locate.ts";
 import { type Env, piAgentDir, storeDir } from "../workspace/places.ts";
 import { Processes } from "../workspace/processes.ts";
 import type { Repository } from "../workspace/repository.ts";
@@ -81,6 +83,19 @@ export class Services {
     // What cannot be read here fails the task that needs it, with its cause.
     this.secretsLearnt ??= learn().catch(() => {});
     return this.secretsLearnt;
+  }
+
+  /** The room has the settings of the checkout that started it, which must not let off a feature of another. */
+  requireChecksOf({ id, checkout }: Run): void {
+    const { root, commonDir } = this.repo;
+    if (!checkout || checkout === root || !existsSync(join(checkout, ".git"))) return;
+    if (locate(checkout).commonDir !== commonDir) return;
+    const { verify } = projectOf(checkout, readSettings(checkout, this.agentDir));
+    const missing = verify.filter((command) => !this.project.verify.includes(command));
+    if (missing.length === 0) return;
+    throw new Refusal(
+      `${id} began in ${checkout}, but this room has the settings of ${root}, and would not run: ${missing.join("; ")}. Run \`piroom stop\`, and then \`piroom run ${id}\` in ${checkout}.`,
+    );
   }
 
   report(source: string, problem: string | undefined): void {

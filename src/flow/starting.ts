@@ -29,6 +29,7 @@ type Of<Type> = Extract<Command, { type: Type }>;
 
 /** Lets a feature's work go on. Every command that starts or resumes work ends with this. */
 export async function setGoing(driver: Driver): Promise<void> {
+  driver.feature.services.requireChecksOf(driver.feature.run);
   await driver.feature.services.repo.linkRuns();
   await askAboutTrust(driver.feature);
   driver.activate();
@@ -74,7 +75,7 @@ async function create(
       `There is no feature "${name}", but its branches are here: ${branches.join(" ")}. Choose another name; or, to give up their work, ${free}delete them with \`git branch -D\`.`,
     );
   }
-  const driver = controller.add(newRun(name, base, stage, Date.now()));
+  const driver = controller.add({ ...newRun(name, base, stage, Date.now()), checkout: root });
   try {
     const first = await prepare(driver.feature);
     await driver.feature.update((move) => {

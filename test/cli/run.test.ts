@@ -138,3 +138,15 @@ test("a run whose reader has gone does not exit 0, and one that can do nothing s
     stderr: expect.stringContaining("whole feature"),
   });
 });
+
+test("a feature is not judged by the laxer checks of another checkout", async () => {
+  const { piroom, piroomIn, repo, ticketsDir, run } = await cliProject({ tickets: [ticket("01")] });
+  const strict = join(repo.dir, "strict");
+  repo.git("worktree", "add", "-q", "-b", "strict", strict);
+  writeFiles(strict, { ".pi/piroom.yaml": "verify: [sh check.sh, test ! -f src/01.txt]\n" });
+  await piroomIn(strict, "import", ticketsDir);
+  await piroom("stop");
+  const { exitCode, stderr } = await piroom("run", ticketsDir, "--auto-accept");
+  expect([exitCode, run().tickets[0].stage]).toEqual([2, "ready"]);
+  expect(stderr).toContain("would not run: test ! -f src/01.txt");
+});
