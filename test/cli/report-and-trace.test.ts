@@ -213,7 +213,7 @@ test("what does not exist is refused, with what does", async () => {
   );
   await expect(trace(root, { format: "xml" })).rejects.toThrow("timeline, jsonl, otlp, trajectory");
   await expect(trace(root, { task: "cart/07" })).rejects.toThrow("01, 02");
-  await expect(report(root, "../cart", {})).rejects.toThrow("cart exist");
+  await expect(report(root, "../cart", {})).rejects.toThrow("it has cart");
   await expect(report(root, "cart", { json: true, markdown: true })).rejects.toThrow("choose one");
   await expect(report(makeRepository({}).root, undefined, {})).rejects.toThrow("no feature yet");
 });
