@@ -78,7 +78,8 @@ function emitCustom(reporter: Reporter, data: unknown): void {
     const { type, payload = {} } = JSON.parse(JSON.stringify(data));
     if (typeof type !== "string" || !/^[\w.-]{1,80}$/.test(type))
       throw new Error("it needs a `type` such as lint.done");
-    reporter.emit({ type: `custom.${type.replace(/^custom\./, "")}`, payload });
+    if (type.startsWith("debug.")) reporter.emit({ type: "debug", payload: { name: type.slice(6), data: payload } });
+    else reporter.emit({ type: `custom.${type.replace(/^custom\./, "")}`, payload });
   } catch (error) {
     reporter.warn(`An extension's event on ${EVENT_CHANNEL} was left out: ${messageOf(error)}`);
   }

@@ -146,6 +146,7 @@ describe("their extensions and skills", () => {
             ctx.ui.setStatus("deploy", ctx.ui.theme.fg("accent", "on"));
             ctx.ui.notify("Deployed", "warning");
             pi.events.emit("piroom:event", { type: "deploy.done", payload: { heard } });
+            pi.events.emit("piroom:event", { type: "debug.upload", payload: { kb: 3 } });
             return { content: [{ type: "text", text: truncateHead(JSON.stringify(answers)).content }] };
           } }));
       }`;
@@ -165,6 +166,7 @@ describe("their extensions and skills", () => {
     expect(requests[1].last).toBe('[true,"eu",null]');
     expect(asked).toMatchObject([{ title: "Deploy?", body: "Really" }, { options: ["eu", "us"] }, { open: true }]);
     expect(run.payloads("custom.deploy.done")).toEqual([{ heard: "Now." }]);
+    expect(run.payloads("debug")).toEqual([{ name: "upload", data: { kb: 3 } }]);
     expect(run.shown("notice")).toMatchObject([{ tone: "warn", text: "Deployed" }]);
   });
 
