@@ -149,10 +149,6 @@ export class Repository {
     return trees.readFile(this.git, treeish, path);
   }
 
-  listFiles(treeish: string): Promise<string[]> {
-    return trees.listFiles(this.git, treeish);
-  }
-
   /** Paths that are not there are left out. */
   blobIds(treeish: string, paths: string[]): Promise<Record<string, string>> {
     return trees.blobIds(this.git, treeish, paths);

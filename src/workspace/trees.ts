@@ -154,10 +154,6 @@ export async function blobIds(git: Git, treeish: string, paths: string[]): Promi
   return Object.fromEntries((await entries(git, treeish, paths)).map(({ path, id }) => [path, id]));
 }
 
-export async function listFiles(git: Git, treeish: string): Promise<string[]> {
-  return fields(await git.run(["ls-tree", "-r", "-z", "--name-only", "--end-of-options", treeish]));
-}
-
 /** The gates of one ticket read the same few scripts and manifests again and again. */
 const lastRead = new Map<string, string | undefined>();
 const READS_KEPT = 32;

@@ -12,6 +12,9 @@ export const BRANCH = "piroom/cart/01";
 export const SAVED = "refs/piroom/saved/cart/01";
 export const PATIENT = { timeoutMs: 50_000 };
 
+export const filesOf = async (repo, treeish) =>
+  (await repo.git.line(["ls-tree", "-r", "-z", "--name-only", treeish])).split("\0").filter(Boolean);
+
 export async function openWorkspace(files = { "a.txt": "one\n" }, options = {}) {
   const user = makeRepository(files, options);
   const repo = await Repository.open(user.root, user.env);
@@ -35,7 +38,7 @@ export async function openWorkspace(files = { "a.txt": "one\n" }, options = {}) 
       read: (path) => readFileSync(join(worktree.path, path), "utf8"),
       git: (...args) => user.gitIn(worktree.path, ...args),
       commit: (message = "Add the cart") => worktree.commit({ base, message, shell }),
-      snapshotFiles: async () => repo.listFiles(await worktree.snapshot()),
+      snapshotFiles: async () => filesOf(repo, await worktree.snapshot()),
     };
   }
 

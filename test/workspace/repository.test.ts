@@ -7,7 +7,7 @@ import { BranchInUse } from "../../src/workspace/refs.ts";
 import { Repository } from "../../src/workspace/repository.ts";
 import { Refusal } from "../../state/refusal.ts";
 import { makeRepository, scratchFolder, writeFiles } from "../support/repository.ts";
-import { BRANCH, openWorkspace } from "../support/workspace.ts";
+import { BRANCH, filesOf, openWorkspace } from "../support/workspace.ts";
 
 describe("opening", () => {
   test("finds the checkout from a subfolder, and a linked worktree's common folder", () => {
@@ -172,7 +172,7 @@ describe("trees", () => {
     const next = user.commit({ src: "new", "t/gone": null, "t/x": null, "t/x/y": "#!new", "t/stay": "new" });
     const absent = Array.from({ length: more }, (_, n) => `absent/${n}`);
     const tree = await repo.overlay(base, next, ["t/gone", "t/x/y", ...absent]);
-    expect(await repo.listFiles(tree)).toEqual(["src", "t/stay", "t/x/y"]);
+    expect(await filesOf(repo, tree)).toEqual(["src", "t/stay", "t/x/y"]);
     expect(await repo.changes(tree, next)).toMatchObject([{ path: "src" }, { path: "t/stay" }]);
     expect(await repo.blobIds(tree, ["src", "t/gone", ...absent])).toEqual({
       src: user.git("rev-parse", `${base}:src`),

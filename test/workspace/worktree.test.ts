@@ -4,7 +4,7 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { BranchInUse } from "../../src/workspace/refs.ts";
 import { scratchFolder, writeFiles } from "../support/repository.ts";
-import { BRANCH, openWorkspace, SAVED } from "../support/workspace.ts";
+import { BRANCH, filesOf, openWorkspace, SAVED } from "../support/workspace.ts";
 
 test("eight tickets work at once, and a dirty checkout with an awkward path is as it was", async () => {
   const { user, repo, shellIn, checkoutState } = await openWorkspace(undefined, { name: "My Projects/é x'" });
@@ -21,7 +21,7 @@ test("eight tickets work at once, and a dirty checkout with an awkward path is a
       const worktree = await repo.worktree({ feature: "cart", name, branch: `piroom/cart/${name}`, at: base });
       writeFiles(worktree.path, { [name]: name });
       await worktree.commit({ base, message: name, shell: shellIn(worktree.path) });
-      expect(await repo.listFiles(`piroom/cart/${name}`)).toEqual([name, "a.txt"]);
+      expect(await filesOf(repo, `piroom/cart/${name}`)).toEqual([name, "a.txt"]);
     }),
   );
   expect(user.git("worktree", "list").match(/\[piroom\/cart\/\d\]$/gm)).toHaveLength(8);
@@ -247,10 +247,10 @@ describe(".worktreeinclude", () => {
     expect([read(".env"), read("local/[x] y"), existsSync(join(path, "node_modules"))]).toEqual(["A=1", "2", false]);
     write({ ".gitignore": null });
     expect(await snapshotFiles()).toEqual([".worktreeinclude"]);
-    expect(await repo.listFiles((await commit()).commit)).toEqual([".worktreeinclude"]);
+    expect(await filesOf(repo, (await commit()).commit)).toEqual([".worktreeinclude"]);
     await worktree.reset({ base });
     await worktree.sweep([]);
-    expect(await repo.listFiles(SAVED)).toEqual([".worktreeinclude"]);
+    expect(await filesOf(repo, SAVED)).toEqual([".worktreeinclude"]);
     expect([read(".env"), read("local/[x] y")]).toEqual(["A=1", "2"]);
   });
 
