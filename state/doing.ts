@@ -10,7 +10,7 @@ import { splitTask } from "./task.ts";
 import type { Activity, RoomView } from "./view.ts";
 
 /** With no room running, `live` and `active` are empty. */
-export type Situation = Pick<RoomView, "runs" | "live" | "active" | "jobs">;
+export type Situation = Pick<RoomView, "runs" | "live" | "active" | "jobs" | "units">;
 
 export type Mood = "asks" | "blocked" | "working" | "stopped" | "ready" | "waiting" | "done" | "dropped";
 
@@ -117,7 +117,9 @@ function ticketStanding(situation: Situation, run: Run, ticket: Ticket): Standin
   if (run.decisions.some(({ task }) => task === run.id)) return { mood: "ready", text: "waits for a decision" };
   if (!run.baseCheck) return { mood: "ready", text: "waits for the checks on the base" };
 
-  const rival = run.tickets.find((other) => isLive(other) && overlap(other.ownership, ticket.ownership).length > 0);
+  const rival = run.tickets.find(
+    (other) => isLive(other) && overlap(other.ownership, ticket.ownership, situation.units).length > 0,
+  );
   if (rival) return { mood: "ready", text: `shares files with ${rival.id}` };
   const jobs = run.jobs ?? situation.jobs;
   const full = run.tickets.filter(isAtWork).length >= jobs;

@@ -50,6 +50,8 @@ export interface RoomView {
   /** The model is the demo's script, and the screen must say so. */
   scripted: boolean;
   jobs: number;
+  /** The project's own units of ownership, such as its modules. */
+  units?: string[];
   rounds: number;
   /** What stands in the way of any work, with its mend: no model, a bad settings file, a damaged run. */
   problems: string[];

@@ -51,6 +51,7 @@ export async function readStatus(dir: string, feature?: string, brief = false) {
     live: room?.live ?? {},
     active: room?.active ?? [],
     jobs: room?.jobs ?? 4,
+    units: room?.units,
   };
   return { room: room ? { pid: room.pid } : null, runs, inbox: waitingIn(runs), situation, problems, unread };
 }

@@ -105,7 +105,7 @@ export class Controller {
   }
 
   view(): RoomView {
-    const { repo, settings, problems, servers } = this.services;
+    const { repo, settings, project, problems, servers } = this.services;
     const drivers = [...this.drivers.values()];
     const idsWhere = (test: (driver: Driver) => boolean) => drivers.filter(test).map((driver) => driver.feature.id);
     return {
@@ -114,6 +114,7 @@ export class Controller {
       sandbox: settings.sandbox.enabled ? this.sandbox : "none",
       scripted: settings.model?.startsWith("scripted/") ?? false,
       jobs: settings.jobs,
+      units: project.units,
       rounds: settings.rounds,
       problems: [...problems.values()],
       runs: Object.fromEntries(drivers.map(({ feature }) => [feature.id, feature.store.stored])),

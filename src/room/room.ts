@@ -122,8 +122,8 @@ export class Room {
     };
     rpc.addMethod("hello", (hello: Hello, client): Greeting => {
       client.hello ??= hello;
-      const { pid, jobs, active, live } = controller.view();
-      return { version: this.version, pid, jobs, active, live };
+      const { pid, jobs, units, active, live } = controller.view();
+      return { version: this.version, pid, jobs, units, active, live };
     });
     rpc.addMethod("stop", (_, client) => {
       mayAct(client);

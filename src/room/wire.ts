@@ -16,7 +16,7 @@ export interface Hello {
   env: Env;
 }
 
-export type Greeting = { version: string } & Pick<RoomView, "pid" | "jobs" | "active" | "live">;
+export type Greeting = { version: string } & Pick<RoomView, "pid" | "jobs" | "units" | "active" | "live">;
 
 export type WireUpdate = Omit<Update, "view"> & { view?: Delta };
 

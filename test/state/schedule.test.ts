@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { decide } from "../../state/decide.ts";
+import { doing } from "../../state/doing.ts";
 import { adoptTickets, approveTickets, newRun, openBranch } from "../../state/feature-moves.ts";
 import { hopTicket, ticketOf } from "../../state/move.ts";
 import { overlap } from "../../state/ownership.ts";
@@ -124,4 +125,13 @@ test("a job is kept for a ticket that waits only for a merge, if its path is the
   ];
   expect([starts(whileMerging(b, c), 1), starts(whileMerging(b, c), 2)]).toEqual([[], ["short"]]);
   expect(starts(whileMerging(b), 1)).toEqual(["short"]);
+});
+
+test("a ticket that shares only a module with a live one waits, and says so", () => {
+  const tickets = ["a", "b"].map((id) => ({ id, blockers: [], ownership: [`cart/src/${id}.java`] }));
+  const run = apply(approved(tickets), (move) => startTicket(move, ticketOf(move.run, "a")));
+  const units = ["cart"];
+  expect(nextStarts(run, new Set(["a"]), 4, units)).toEqual([]);
+  const situation = { runs: { cart: run }, live: {}, active: ["cart"], jobs: 4, units };
+  expect(doing(situation, "cart/b", 0)).toBe("shares files with a");
 });
