@@ -2,6 +2,7 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { ticketPacket } from "../src/plans/packets.ts";
 import { readPlan } from "../src/plans/read-plan.ts";
 import { readStoredPlan } from "../src/plans/run-folder.ts";
@@ -54,11 +55,14 @@ async function scalingRows(root: string): Promise<Row[]> {
     return (await packetSource(join(root, `${count}`), { tickets })).dir;
   };
   const [small, large] = [await folderOf(100), await folderOf(1000)];
+  // A file is read again until it is two seconds old, which would favour the folder that was written first.
+  await sleep(2100);
   const rows: Row[] = [];
   for (const [name, read] of [
     ["reading a plan", readPlan],
     ["looking for edits", readStoredPlan],
   ] as const) {
+    await Promise.all([read(small), read(large)]);
     const each = (await timed(() => read(large))) / 1000;
     const baseline = (await timed(() => read(small))) / 100;
     rows.push({

@@ -1,4 +1,5 @@
 // A run folder and all else that packets are made from. Free of the test runner, so that benchmarks can use it.
+import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { writePlan } from "../../src/plans/run-folder.ts";
 import { pipelineNodes } from "../../state/pipeline.ts";
@@ -20,6 +21,7 @@ const work = () => ({ nodes: {}, rounds: 0, usage: {}, evidence: [], replies: []
 
 /** What packets are made from, with the plan written to a run folder under `root`. */
 export async function packetSource(root, { spec, tickets = [planned("01")], settings = {}, ...more } = {}) {
+  mkdirSync(root, { recursive: true });
   const [dir, checkout] = [join(root, "run"), join(root, "checkout")];
   const stored = await writePlan(dir, { spec: spec && { text: spec }, tickets });
   const run = {
