@@ -6,8 +6,10 @@ import { readFile, rename, rm, writeFile } from "node:fs/promises";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 
-const AGENT = "@mariozechner/pi-coding-agent";
-const AI = "@mariozechner/pi-ai";
+const BUNDLED = "@mariozechner/pi-coding-agent";
+// Installed under other names, since Pi 1.x warns at every start of a package that depends on Pi's own.
+const AGENT = "built-in-pi";
+const AI = "built-in-pi-ai";
 
 /** Source text for a `require` that finds what a package in node_modules would. */
 const requireOf = (name) => `process.getBuiltinModule("module").createRequire(import.meta.resolve("${name}"))`;
@@ -81,9 +83,9 @@ export const esbuildPi = {
   setup(build) {
     // Pi's index would pull all that it names into the chunk that is always loaded. Extensions get it whole; piroom
     // gets a copy without the terminal interface.
-    build.onResolve({ filter: new RegExp(`^${AGENT}$`) }, ({ importer }) =>
+    build.onResolve({ filter: new RegExp(`^${BUNDLED}$`) }, ({ importer }) =>
       importer.endsWith("built-in-pi.ts")
-        ? { path: fileURLToPath(import.meta.resolve(AGENT)), suffix: "?sdk" }
+        ? { path: fileURLToPath(import.meta.resolve(BUNDLED)), suffix: "?sdk" }
         : undefined,
     );
     build.onLoad({ filter: /pi-coding-agent\/dist\/index\.js$/ }, async ({ path, suffix }) => {

@@ -7,7 +7,8 @@ import { Refusal } from "../../state/refusal.ts";
 import { type Env, expandPath, packageRoot } from "../workspace/places.ts";
 
 const INSTALLED = "@earendil-works/pi-coding-agent";
-const BUILT_IN = "@mariozechner/pi-coding-agent";
+/** package.json's name for `@mariozechner/pi-coding-agent`. */
+const BUILT_IN = "built-in-pi";
 /** The releases whose SDK has the shape that this folder relies on. */
 const DRIVABLE = "^1.0.0";
 

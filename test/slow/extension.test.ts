@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
+import manifest from "../../package.json" with { type: "json" };
 import { PROTOCOL } from "../../src/models/discipline.ts";
 import { ProviderLock } from "../../src/models/lock.ts";
 import { attach, connect } from "../../src/room/client.ts";
@@ -12,6 +13,10 @@ import { calls, runs, says, writes } from "../support/stories.ts";
 const EVIDENCE = `## Facts\n- It is a shop. (source: README.md)\n\n## Failed look-ups\nNone\n\n## Unknowns\nNone\n\n## Questions\nNone\n`;
 const SPEC = "# Cart\n\nA cart holds lines.\n\n## Test seams\n\n- `cart()`\n";
 const TICKET = "# 01 — Lines\n\n**Blocked by:** None\n**Owns:** src/**\n\nAdd lines.\n\n- [ ] A line can be added\n";
+
+test("the package depends on no Pi package by name, of which the newer Pi would warn at every start", () => {
+  expect(Object.keys(manifest.dependencies).filter((name) => /\/pi-|typebox/.test(name))).toEqual([]);
+});
 
 describe.each(["older", "newer"])("the %s Pi, with the package installed", (line) => {
   /** The model gives `replies` in turn. Each request records whether plain Pi had the lock. */
