@@ -14,6 +14,8 @@ if (quick) {
   // Another version of Node passes the bytecode over, and compiles the source.
   const cachedData = readFileSync(`${filename}.bytecode`);
   const script = new Script(readFileSync(filename, "utf8"), { filename, cachedData });
+  // Reading tickets takes a hundred regular expressions, which V8 would otherwise compile twice each.
+  if (quick === "plan") process.getBuiltinModule("node:v8").setFlagsFromString("--no-regexp-tier-up");
   script.runInThisContext()(require, pathToFileURL(filename).href);
 } else {
   void import(pathToFileURL(`${__dirname}/piroom.js`).href);
