@@ -6,6 +6,7 @@ import { leadWriter, type PipelineNode, upstream } from "../../state/pipeline.ts
 import type { TaskId } from "../../state/run.ts";
 import { splitTask } from "../../state/task.ts";
 import type { Packet } from "../../state/view.ts";
+import { fromFirstFailure } from "../gates/failure-log.ts";
 import type { PacketSource } from "../plans/packet-source.ts";
 import { reviewPacket, ticketPacket } from "../plans/packets.ts";
 import { readBlob } from "../store/blobs.ts";
@@ -38,7 +39,11 @@ export async function packetSource(feature: Feature, task: TaskId, node: RoleNam
 }
 
 export function withOutput(feature: Feature, evidence: readonly Evidence[]): ShownEvidence[] {
-  return evidence.map((item) => ({ ...item, output: item.log ? readBlob(feature.dir, item.log) : undefined }));
+  return evidence.map((item) => {
+    const log = item.log ? readBlob(feature.dir, item.log) : undefined;
+    // Red's output is there to show why the tests failed, and a packet holds only its start.
+    return { ...item, output: log && item.gate === "red" ? fromFirstFailure(log) : log };
+  });
 }
 
 /** What is in a role's inbox. */

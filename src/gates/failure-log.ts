@@ -25,6 +25,13 @@ const PASSED = /^\s*(ok\s|[✓✔√] |PASS\b|--- PASS|=== RUN|test .+ \.\.\. ok
 const SURE = [FAILED_TEST, BROKEN_CODE, LINT_FAILURE];
 const MAYBE = [NO_RESULT, /\b(error|fatal|failed|exception)\b/i];
 
+/** Leaves out what comes before the lines that lead up to the first failure. */
+export function fromFirstFailure(log: string): string {
+  const lines = log.split("\n");
+  const skipped = lines.findIndex((line) => SURE.some((sign) => sign.test(line))) - LINES_BEFORE;
+  return skipped > 1 ? ["[…]", ...lines.slice(skipped)].join("\n") : log;
+}
+
 interface Line {
   number: number;
   text: string;

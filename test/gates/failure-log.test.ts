@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { FailureLog } from "../../src/gates/failure-log.ts";
+import { FailureLog, fromFirstFailure } from "../../src/gates/failure-log.ts";
 
 function excerpt(output: string) {
   const log = new FailureLog("/scratch/é 1");
@@ -45,4 +45,11 @@ test("an unknown tool's error is found by its word", () => {
 test("endless failures, or one endless line, stay bounded", () => {
   expect(excerpt(lines(20_000, "not ok")).length).toBeLessThan(9000);
   expect(excerpt("x".repeat(2_000_000)).length).toBeLessThan(500);
+});
+
+test("a log can be shown from its first failure, if it names one", () => {
+  expect(fromFirstFailure(`${lines(50, "ok")}not ok 51 adds\n# fail 1`)).toBe(
+    "[…]\nok 48\nok 49\nnot ok 51 adds\n# fail 1",
+  );
+  expect(fromFirstFailure(lines(50, "ok"))).toBe(lines(50, "ok"));
 });
