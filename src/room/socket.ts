@@ -20,7 +20,8 @@ function highest(folder: string): number {
 }
 
 async function dial(path: string): Promise<Socket | undefined> {
-  const socket = connect(path);
+  // A room that is just leaving may reset it before its reader listens.
+  const socket = connect(path).on("error", () => {});
   try {
     await once(socket, "connect");
     return socket;

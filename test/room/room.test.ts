@@ -1,11 +1,13 @@
 import { once } from "node:events";
+import { createServer } from "node:net";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
 import { attach, connect } from "../../src/room/client.ts";
 import { Room } from "../../src/room/room.ts";
-import { findRoom } from "../../src/room/socket.ts";
+import { claimRoom, findRoom } from "../../src/room/socket.ts";
 import { transmit, version } from "../../src/room/wire.ts";
 import { cliProject } from "../support/cli.ts";
+import { makeRepository } from "../support/repository.ts";
 import { makeProject, openRoom } from "../support/room.ts";
 import { gate, says, ticket, work, writes } from "../support/stories.ts";
 
@@ -97,4 +99,17 @@ test("opening a room runs nothing: neither a stored run nor the repository's ext
   await room.send({ type: "resume" });
   await room.idle();
   expect([room.repo.read("../loaded"), room.ticket("01").stage]).toEqual(["", "proposed"]);
+});
+
+test("a room that leaves just as it is found counts as none", async () => {
+  const { root, env } = makeRepository({});
+  const commonDir = join(root, ".git");
+  const server = createServer();
+  await claimRoom(commonDir, server);
+  const socket = await findRoom(commonDir);
+  server.close();
+  const closed = new Promise((resolve) => socket.once("close", resolve));
+  socket.destroy(new Error("read ECONNRESET"));
+  await closed;
+  expect(await attach(root, { env }, socket)).toBeUndefined();
 });
