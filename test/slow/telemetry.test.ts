@@ -89,7 +89,8 @@ test("each call and step has one end, across rotation, a killed room and a resum
   await first;
   expect((await piroom("run", "cart", "--auto-accept")).exitCode).toBe(0);
 
-  expect(readdirSync(runDir)).toContain("events.jsonl.3");
+  // Lines go on being appended during a rotation, so the number of files depends on the disk's speed.
+  expect(readdirSync(runDir)).toContainEqual(expect.stringMatching(/^events\.jsonl\.\d+$/));
   const pairs = new Map();
   for (const event of await events()) {
     const key = pairKey(event);
