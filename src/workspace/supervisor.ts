@@ -16,10 +16,11 @@ import { endMarked, ownMark } from "./process-table.ts";
  * which something that it left in the background may hold open.
  */
 const SCRIPT = `
+pipe() { command -p mkfifo "$1" || mkfifo "$1"; } </dev/null 2>/dev/null
 start() {
   (
     trap : TERM INT HUP
-    command -p mkfifo "$1" || mkfifo "$1" || { echo "$2 failed"; echo "$2 ended 126"; exit; }
+    [ -p "$1" ] || pipe "$1" || { echo "$2 failed"; echo "$2 ended 126"; exit; }
     echo "$2 opened"
     set -m
     (exec >"$1" 2>&1 </dev/null; cd "$4" && export "$3" && exec bash -c "$5") &
@@ -33,6 +34,9 @@ echo ready
 
 /** More than any pipe holds. */
 const DRAIN_BYTES = 2 ** 20;
+
+/** By then the next request is out, and a check's shell has closed. */
+const PREPARE_AFTER_MS = 50;
 
 export interface Job {
   /** Null when the supervisor ended first. */
@@ -99,7 +103,7 @@ export class Supervisor {
 
   start(command: string, onBytes: (bytes: Buffer) => void): Job {
     const job = String(++this.jobs);
-    const fifo = join(this.place.dir, `${this.id}-${job}`);
+    const fifo = this.fifoOf(this.jobs);
     const mark = `${ownMark()}=${this.id}.${job}.`;
     const line = `start ${[fifo, job, mark, this.place.cwd, command].map(quote).join(" ")}\n`;
     let finishReading = () => {};
@@ -119,6 +123,7 @@ export class Supervisor {
           finishReading();
           rmSync(fifo, { force: true });
           resolve(value);
+          setTimeout(() => this.prepareNext(), PREPARE_AFTER_MS).unref();
         } catch (error) {
           reject(error);
         }
@@ -137,6 +142,15 @@ export class Supervisor {
       await endMarked(mark, "group");
     };
     return { exit, kill };
+  }
+
+  private fifoOf(job: number): string {
+    return join(this.place.dir, `${this.id}-${job}`);
+  }
+
+  /** Making a pipe takes a process, so a session's next one is made while its model replies. */
+  private prepareNext(): void {
+    if (this.alive && this.child.stdin.writable) this.child.stdin.write(`pipe ${quote(this.fifoOf(this.jobs + 1))}\n`);
   }
 
   /** Ends it and all that it ever started. */
