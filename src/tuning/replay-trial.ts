@@ -19,6 +19,7 @@ import { Conducts } from "../insight/conduct.ts";
 import { attemptOf, type Score, score } from "../insight/score.ts";
 import { storeEvidence } from "../plans/answers.ts";
 import { EVIDENCE_FILE } from "../plans/evidence.ts";
+import { readStoredPlan } from "../plans/run-folder.ts";
 import type { Lab } from "./replay-lab.ts";
 import { copyPlan, runBefore, runBeforeResearch, type Trial, wasResearched } from "./replay-run.ts";
 import { type Skipped, type Subject, type Subjects, sortOut } from "./replay-subjects.ts";
@@ -40,6 +41,13 @@ export async function replayTicket(lab: Lab, subject: Subject, trial: Trial): Pr
   const found = trial.research && wasResearched(subject) ? await research(lab, subject, trial) : undefined;
   return lab.stage(runBefore(subject, trial), trial.settings, async (feature) => {
     copyPlan(subject, feature.dir);
+    // The copy is what this run was approved with, whatever was edited in the real one since.
+    const copied = await readStoredPlan(feature.dir);
+    const digests = new Map(copied.tickets.map(({ id, digest }) => [id, digest]));
+    await feature.update(({ run }) => {
+      run.specDigest = copied.specDigest;
+      for (const ticket of run.tickets) ticket.digest = digests.get(ticket.id) ?? "";
+    });
     if (found?.evidence) await storeEvidence(feature.dir, found.evidence);
     const task = new UnattendedTask(feature, subject.task);
     const conducts = new Conducts();

@@ -7,7 +7,7 @@ import { calls, runs, says, ticket, work, writes } from "../support/stories.ts";
 
 test("it says the cost first, compares two models by the accepted tests, keeps its budget, and changes nothing", async () => {
   const cost = { input: 10, output: 10, cacheRead: 0, cacheWrite: 0 };
-  const project = await finishedProject({ count: 2, model: { models: ["demo", "poor"], cost } });
+  const project = await finishedProject({ count: 2, spec: "# Cart\n", model: { models: ["demo", "poor"], cost } });
   const { piroom, server, repo } = project;
   const before = project.contents();
   project.answerWith(writing((id, { model }) => [writes(model === "poor" ? misses(id) : work(id))]));
