@@ -6,6 +6,7 @@ import { isLive } from "../../state/stages.ts";
 import { taskId } from "../../state/task.ts";
 import type { Step } from "../agent/session.ts";
 import type { StoredCheckpoint } from "../store/journal.ts";
+import { Lull } from "../store/lull.ts";
 import type { Task } from "./task.ts";
 
 /** A step that changes more files than this logs them without their diffs. */
@@ -25,8 +26,8 @@ export async function recordTree(task: Task): Promise<string> {
 
 /** One role's steps. The work is queued, and runs while the model answers the next request. */
 export class Checkpoints {
-  /** Resolves when the last step's snapshot is taken: only then may a tool change the worktree again. */
-  snapshot: Promise<unknown> = Promise.resolve();
+  private readonly lull = new Lull();
+  private snapshot: Promise<unknown> = Promise.resolve();
   private rest: Promise<unknown> = Promise.resolve();
   private last: Step | undefined;
   /** Since the last checkpoint, by this session and by one that a crash cut short. */
@@ -55,10 +56,17 @@ export class Checkpoints {
     else if (this.task.journal.sinceTree.length > 0) this.take(undefined);
   }
 
+  /** Resolves when the last step's snapshot is taken: only then may a tool change the worktree again. */
+  snapshotTaken(): Promise<unknown> {
+    this.lull.end();
+    return this.snapshot;
+  }
+
   /** Takes a last checkpoint, if there is anything new for it, and waits for all the work. */
   async finish(): Promise<void> {
-    await this.snapshot;
+    await this.snapshotTaken();
     if ((this.last && this.steps > 0) || this.task.journal.sinceTree.length > 0) this.take("stopped");
+    await this.snapshotTaken();
     await this.rest;
   }
 
@@ -69,7 +77,7 @@ export class Checkpoints {
     const { stage } = task.feature.run;
     const number = step?.number ?? task.feature.steps.get(task.id) ?? 0;
     if (why) Object.assign(this, { steps: 0, edited: false });
-    const trees = this.snapshot.then(async () => {
+    const trees = Promise.all([this.snapshot, this.lull.wait()]).then(async () => {
       const before = journal.tree;
       return { before, tree: before && journal.sinceTree.length === 0 ? before : await recordTree(task) };
     });

@@ -4,7 +4,7 @@ import { randomUUID } from "node:crypto";
 import { join } from "node:path";
 import type { FaultClass } from "../../state/events.ts";
 import { remainingPath } from "../../state/graph.ts";
-import { nodeOf, workOf } from "../../state/move.ts";
+import { type Move, nodeOf, workOf } from "../../state/move.ts";
 import { Refusal } from "../../state/refusal.ts";
 import type { ThinkingLevel } from "../../state/setting-values.ts";
 import { isSettled } from "../../state/stages.ts";
@@ -151,26 +151,24 @@ async function openSession(task: Task, role: Role): Promise<Parts> {
   const { feature, services } = task;
   const { node } = role;
   const ownTools = role.tools.map((tool) => tool.name);
-  const guarding = new Guarding(task, node, ownTools, strikeTold, role.writeRule);
+  const guarding = new Guarding(task, node, ownTools, () => feature.update(strikeTold), role.writeRule);
   const oversight = new Oversight(task, node);
   const isCheck = (command: string) => isCheckCommand(command, services.project);
 
   /** The model has replied, so what it was told is in its session's file. */
-  function strikeTold(finished = false): Promise<void> {
+  function strikeTold({ run }: Move, finished = false): void {
     const { told } = parts;
     parts.told = undefined;
-    return feature.update(({ run }) => {
-      const work = workOf(run, task.id);
-      const state = nodeOf(work, node);
-      if (state.session?.leaf) state.session.leaf = undefined;
-      if (told && state.feedback?.startsWith(told))
-        state.feedback = state.feedback.slice(told.length).trim() || undefined;
-      const struck = work.replies.filter((reply) => task.delivered.has(reply.id));
-      const said = struck.filter(({ cause }) => cause === "say").map(replyText);
-      const heard = finished ? "" : paragraphs(state.heard, told, ...said);
-      if (heard !== (state.heard ?? "")) state.heard = heard || undefined;
-      if (struck.length > 0) work.replies = work.replies.filter((reply) => !struck.includes(reply));
-    });
+    const work = workOf(run, task.id);
+    const state = nodeOf(work, node);
+    if (state.session?.leaf) state.session.leaf = undefined;
+    if (told && state.feedback?.startsWith(told))
+      state.feedback = state.feedback.slice(told.length).trim() || undefined;
+    const struck = work.replies.filter((reply) => task.delivered.has(reply.id));
+    const said = struck.filter(({ cause }) => cause === "say").map(replyText);
+    const heard = finished ? "" : paragraphs(state.heard, told, ...said);
+    if (heard !== (state.heard ?? "")) state.heard = heard || undefined;
+    if (struck.length > 0) work.replies = work.replies.filter((reply) => !struck.includes(reply));
   }
 
   function afterStep(step: Step): void {
@@ -179,7 +177,7 @@ async function openSession(task: Task, role: Role): Promise<Parts> {
       const checked = step.calls.some(({ tool, input }) => tool === "bash" && isCheck(String(input.command)));
       guarding.checkpoints.afterStep(step, checked);
     }
-    strikeTold(step.calls.length === 0).catch(() => {});
+    task.note((move) => strikeTold(move, step.calls.length === 0));
     feature.transcript(task.id).save();
     const ends = step.calls.some(({ tool, ok }) => ok && role.tools.some((own) => own.ends && own.name === tool));
     if (step.calls.length > 0 && !ends) enforceBudget(task);

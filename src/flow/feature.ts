@@ -9,7 +9,7 @@ import { applyMove } from "../../state/settle.ts";
 import type { Entry, EntryChange } from "../../state/transcript.ts";
 import type { Live } from "../../state/view.ts";
 import { EventLog } from "../store/event-log.ts";
-import { RunStore } from "../store/run-store.ts";
+import { type Pace, RunStore } from "../store/run-store.ts";
 import { Transcript } from "../store/transcript-file.ts";
 import type { Services } from "./services.ts";
 
@@ -68,11 +68,11 @@ export class Feature extends EventEmitter<Signals> {
   }
 
   /** Applies the change at once, and resolves when it is stored. Only then does anyone hear of it. */
-  async update(change: (move: Move) => void): Promise<void> {
+  async update(change: (move: Move) => void, pace?: Pace): Promise<void> {
     const move = applyMove(this.run, { now: Date.now(), lastDecision: this.services.lastDecision }, change);
     if (move.run === this.run && move.run === this.store.stored && move.events.length === 0) return;
     this.services.lastDecision = move.lastDecision;
-    const saved = this.store.save(move.run);
+    const saved = this.store.save(move.run, pace);
     this.emit("moved");
     await saved.catch((error) => {
       this.emit("unsaved", error);

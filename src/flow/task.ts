@@ -128,7 +128,7 @@ export class Task {
 
   /** For what is true whether or not the task was stopped. Nothing waits for it: a later change stores it too. */
   note(change: (move: Move, work: Work) => void): void {
-    this.feature.update((move) => change(move, workOf(move.run, this.id))).catch(() => {});
+    this.feature.update((move) => change(move, workOf(move.run, this.id)), { unhurried: true }).catch(() => {});
   }
 
   log(happening: Happening): void {

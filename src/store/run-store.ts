@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { Low } from "lowdb";
 import { messageOf, Refusal } from "../../state/refusal.ts";
 import type { Run } from "../../state/run.ts";
+import { Lull } from "./lull.ts";
 import { SyncedFiles } from "./run-files.ts";
 import { RUN_FILE } from "./runs.ts";
 
@@ -14,11 +15,17 @@ function mendFor(error: unknown): string {
   return `${messageOf(error)}. Mend that, then resume`;
 }
 
+export interface Pace {
+  /** Nobody waits for it, so the write begins after a lull, or with the next change that cannot wait. */
+  unhurried?: boolean;
+}
+
 export class RunStore {
   /** What is on disk. */
   stored: Run;
   private readonly files: SyncedFiles;
   private readonly db: Low<Run>;
+  private readonly lull = new Lull();
   private writing: Promise<void> = Promise.resolve();
   private next: Promise<void> | undefined;
 
@@ -43,9 +50,10 @@ export class RunStore {
   }
 
   /** Resolves once `run` is on disk. Changes that arrive during a write share the next one. */
-  save(run: Run): Promise<void> {
+  save(run: Run, { unhurried }: Pace = {}): Promise<void> {
     this.db.data = run;
-    this.next ??= this.writing.then(async () => {
+    if (!unhurried) this.lull.end();
+    this.next ??= Promise.all([this.writing, unhurried && this.lull.wait()]).then(async () => {
       this.next = undefined;
       const saving = this.db.data;
       try {
@@ -65,6 +73,7 @@ export class RunStore {
 
   /** Resolves when no write is under way, and run.json holds the whole run if it can. */
   async close(): Promise<void> {
+    this.lull.end();
     await this.writing.catch(() => {});
     this.files.closing = true;
     if (this.files.hasLog) await this.save(this.latest).catch(() => {});

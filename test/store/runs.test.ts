@@ -1,6 +1,6 @@
 import { mkdirSync, statSync, truncateSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { RunStore } from "../../src/store/run-store.ts";
 import { readRuns } from "../../src/store/runs.ts";
 import { storedRun, storedTicket } from "../support/event-story.ts";
@@ -30,4 +30,24 @@ test("a brief read leaves out only the tickets of accepted features, and still s
     recovered: ["torn"],
     problems: [],
   });
+});
+
+test.each([
+  ["after a lull", () => vi.runAllTimersAsync()],
+  ["with a change that cannot wait", (store) => store.save({ ...store.latest, title: "urgent" })],
+  ["as the store closes", (store) => store.close()],
+])("a change that nobody waits for is stored %s", async (_, then) => {
+  vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
+  onTestFinished(() => void vi.useRealTimers());
+  const runs = scratchFolder();
+  const run = storedRun({ id: "cart" });
+  mkdirSync(join(runs, "cart"));
+  const store = new RunStore(join(runs, "cart"), run, () => {});
+  await store.save(run);
+
+  const saved = store.save({ ...run, head: "moved" }, { unhurried: true });
+  expect([store.latest.head, store.stored.head, vi.getTimerCount()]).toEqual(["moved", run.head, 1]);
+  await then(store);
+  await saved;
+  expect(readRuns(runs).runs[0].head).toBe("moved");
 });
