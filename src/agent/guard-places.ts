@@ -7,7 +7,7 @@ import { overlap } from "../../state/ownership.ts";
 import { dataDir, type Env, homeDir, isWithin, piAgentDir, socketsDir, xdgDir } from "../workspace/places.ts";
 import { UNKNOWN } from "../workspace/shell-words.ts";
 
-export interface Surroundings {
+interface Surroundings {
   worktree: string;
   checkout: string;
   commonDir: string;
@@ -31,12 +31,17 @@ function linkAt(path: string): string | undefined {
   }
 }
 
-function asStored(path: string): string {
+function existing(path: string): string | undefined {
   try {
     return realpathSync.native(path);
   } catch {
-    return path === dirname(path) ? path : join(asStored(dirname(path)), relative(dirname(path), path));
+    return undefined;
   }
+}
+
+function asStored(path: string): string {
+  const parent = dirname(path);
+  return existing(path) ?? (path === parent ? path : join(asStored(parent), relative(parent, path)));
 }
 
 /**
@@ -44,6 +49,10 @@ function asStored(path: string): string {
  * On a disk that ignores case, what exists is spelled as it is stored.
  */
 export function realPath(path: string): string {
+  return existing(`/${path}`) ?? followLinks(path);
+}
+
+function followLinks(path: string): string {
   const names = path.split("/").reverse();
   let reached = "/";
   let links = 0;
@@ -68,14 +77,18 @@ export interface Spot {
   ground: Ground;
 }
 
-/** The map of one worktree's surroundings. */
+/** The map of one worktree's surroundings, drawn once for a session. A path is placed on it as it is at that moment. */
 export class Places {
   readonly worktree: string;
+  readonly commonDir: string;
+  readonly env: Env;
   /** Innermost first, since a checkout may be in the temp folder, and the temp folder in a home. */
   private readonly folders: [path: string, ground: Ground][];
 
   constructor({ worktree, checkout, commonDir, env }: Surroundings) {
     this.worktree = realPath(worktree);
+    this.commonDir = commonDir;
+    this.env = env;
     const guarded = (path: string, name: string): [string, Ground] => [path, { kind: "protected", name }];
     const temps = ["/tmp", "/var/tmp", "/dev", env.TMPDIR || tmpdir()].filter((path) => realPath(path) !== "/");
     const folders: [string, Ground][] = [

@@ -3,7 +3,7 @@ import { basename } from "node:path";
 import { readShell, type ShellCommand } from "../workspace/shell-commands.ts";
 import { UNKNOWN } from "../workspace/shell-words.ts";
 import { type GitEffect, gitEffect } from "./guard-git.ts";
-import type { Places, Surroundings } from "./guard-places.ts";
+import type { Places } from "./guard-places.ts";
 import { isUnderstood, publishes, steersRoom, type Touch, touchesOf } from "./guard-programs.ts";
 
 export type Ruling =
@@ -88,7 +88,8 @@ function judgeCommand(command: ShellCommand, places: Places): Ruling[] {
 }
 
 /** One refusal refuses the line; otherwise one question holds it. */
-export function judgeShell(source: string, places: Places, { commonDir, env }: Surroundings): Ruling {
+export function judgeShell(source: string, places: Places): Ruling {
+  const { commonDir, env } = places;
   if (source.length > LONGEST_COMMAND) {
     return refuse("The command is over a million characters long. Use the write tool for large files.");
   }

@@ -1,7 +1,7 @@
 // Judges a tool call before it runs: allow it, refuse it with a reason, or hold it for a person.
 import { fileURLToPath } from "node:url";
 import { expandPath } from "../workspace/places.ts";
-import { Places, realPath, type Surroundings } from "./guard-places.ts";
+import { type Places, realPath } from "./guard-places.ts";
 import { judgeShell, type Ruling } from "./guard-shell.ts";
 
 const READING_TOOLS = new Set(["read", "grep", "find", "ls", "ask_user", "submit_review"]);
@@ -12,7 +12,7 @@ const ODD_SPACES = /[\u00a0\u2000-\u200a\u202f\u205f\u3000]/g;
 const LONGEST_PATH = 4096;
 
 /** A path in any spelling that either line of Pi accepts, made absolute. */
-function absolutePath(written: string, { worktree, env }: Surroundings): string | undefined {
+function absolutePath(written: string, { worktree, env }: Places): string | undefined {
   const path = written.replace(/^@/, "").replace(ODD_SPACES, " ");
   try {
     const absolute = path.startsWith("file://") ? fileURLToPath(path) : expandPath(path, env, worktree);
@@ -22,10 +22,9 @@ function absolutePath(written: string, { worktree, env }: Surroundings): string 
   }
 }
 
-function judgeWrite(input: { path: string }, surroundings: Surroundings): Ruling {
-  const absolute = absolutePath(input.path, surroundings);
+function judgeWrite(input: { path: string }, places: Places): Ruling {
+  const absolute = absolutePath(input.path, places);
   if (!absolute) return { verdict: "refuse", reason: "That is no valid path. Give one relative to your worktree." };
-  const places = new Places(surroundings);
   const real = realPath(absolute);
   const ground = places.groundOf(real);
   const path = places.inWorktree(real);
@@ -49,11 +48,9 @@ function hasText<Key extends string>(input: unknown, key: Key): input is Record<
 }
 
 /** An allowed write has its `input.path` rewritten, to the real path relative to the worktree. */
-export async function judgeCall(call: { tool: string; input: unknown }, surroundings: Surroundings): Promise<Ruling> {
+export async function judgeCall(call: { tool: string; input: unknown }, places: Places): Promise<Ruling> {
   const { tool, input } = call;
-  if (tool === "bash" && hasText(input, "command")) {
-    return judgeShell(input.command, new Places(surroundings), surroundings);
-  }
-  if (WRITING_TOOL.test(tool) && hasText(input, "path")) return judgeWrite(input, surroundings);
+  if (tool === "bash" && hasText(input, "command")) return judgeShell(input.command, places);
+  if (WRITING_TOOL.test(tool) && hasText(input, "path")) return judgeWrite(input, places);
   return { verdict: "allow", writes: [], readOnly: READING_TOOLS.has(tool) };
 }

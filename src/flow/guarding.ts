@@ -3,6 +3,7 @@ import { owns } from "../../state/ownership.ts";
 import type { FileChange } from "../../state/run.ts";
 import { isLive } from "../../state/stages.ts";
 import { judgeCall } from "../agent/guard.ts";
+import { Places } from "../agent/guard-places.ts";
 import type { ToolCall } from "../agent/session.ts";
 import { Checkpoints } from "./checkpoints.ts";
 import { replyText } from "./replies.ts";
@@ -13,6 +14,7 @@ export type WriteRule = (path: string) => string | undefined;
 
 export class Guarding {
   readonly checkpoints: Checkpoints;
+  private readonly places: Places;
   /** Calls of this step that ran to their end. */
   private ended: string[] = [];
   private readonly writes = new Map<string, string[]>();
@@ -31,6 +33,8 @@ export class Guarding {
   ) {
     const notice = (changes: FileChange[]) => this.noticeStrays(changes.map((change) => change.path));
     this.checkpoints = new Checkpoints(task, node, notice);
+    const { repo, env } = task.services;
+    this.places = new Places({ worktree: task.worktree.path, checkout: repo.root, commonDir: repo.commonDir, env });
   }
 
   async beforeTool(call: ToolCall, signal: AbortSignal): Promise<string | undefined> {
@@ -38,14 +42,8 @@ export class Guarding {
     this.settle();
     if (this.ownTools.includes(call.tool)) return undefined;
     const { task } = this;
-    const { repo, env } = task.services;
     task.requireWorktree();
-    const judged = await judgeCall(call, {
-      worktree: task.worktree.path,
-      checkout: repo.root,
-      commonDir: repo.commonDir,
-      env,
-    });
+    const judged = await judgeCall(call, this.places);
     if (judged.verdict === "refuse") return judged.reason;
     const command = call.tool === "bash" ? String(call.input.command) : undefined;
     const barred = command !== undefined && task.work.barred?.includes(command);
@@ -57,7 +55,7 @@ export class Guarding {
     if (objection) return objection;
     call.writes = writes;
     if (judged.verdict === "ask" || !judged.readOnly) {
-      await this.checkpoints.snapshot;
+      await this.checkpoints.snapshotTaken();
       signal.throwIfAborted();
       task.requireWorktree();
       const known = command === undefined && writes.length > 0;

@@ -9,7 +9,7 @@ import { ignoreLine } from "../workspace/git-syntax.ts";
 import { copyInstall, type Install, type KeptInstall, keepInstall, keptInstall } from "../workspace/kept-install.ts";
 import type { Repository } from "../workspace/repository.ts";
 import { restoreFiles, setupRecordFile } from "../workspace/setup-traces.ts";
-import { readShell } from "../workspace/shell-commands.ts";
+import { commandsOf } from "../workspace/shell-commands.ts";
 import { readIfThere, replaceFile } from "../workspace/small-files.ts";
 import { type Project, setupIn } from "../workspace/stacks.ts";
 import { purposeOf } from "../workspace/stacks-commands.ts";
@@ -30,7 +30,7 @@ const INSTALLED = [
 const isInstalled = (path: string) => matches(INSTALLED, path);
 
 /** Any other command may do something for its worktree that a copy would not, such as making a database. */
-const onlyInstalls = (line: string) => readShell(line).commands.every((command) => purposeOf(command) === "install");
+const onlyInstalls = (line: string) => commandsOf(line).every((command) => purposeOf(command) === "install");
 
 export class Setup {
   readonly commands: string[];

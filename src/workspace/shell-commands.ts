@@ -1,6 +1,8 @@
 // Reads a shell command line into the simple commands that it would run, each with its folder and arguments.
+
 import { isAbsolute, normalize } from "node:path";
 import { type Command, forEachChild, parse, type Redirection, type Statement, type SyntaxNode } from "unbash";
+import { remember } from "../../state/recent.ts";
 import { type Scope, UNKNOWN, wordArguments, wordText } from "./shell-words.ts";
 import { programName, unwrap } from "./shell-wrappers.ts";
 
@@ -263,4 +265,15 @@ export function readShell(source: string, setting?: ShellSetting): ShellLine {
   const reader = new Reader();
   reader.script(source, { scope, counts: true, quoted: false, wrappers: [] });
   return reader.line;
+}
+
+const RECENT_LINES = 64;
+const LONGEST_REMEMBERED = 4096;
+const recentLines = new Map<string, readonly ShellCommand[]>();
+
+/** The commands of a line, wherever it runs. A step asks about its line several times, and the next often repeats it. */
+export function commandsOf(line: string): readonly ShellCommand[] {
+  const commands = recentLines.get(line) ?? readShell(line).commands;
+  if (line.length <= LONGEST_REMEMBERED) remember(recentLines, line, commands, RECENT_LINES);
+  return commands;
 }

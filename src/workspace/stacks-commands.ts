@@ -2,7 +2,7 @@
 
 import { basename } from "node:path";
 import { wordSet } from "../../state/text.ts";
-import { readShell, type ShellCommand } from "./shell-commands.ts";
+import { commandsOf, type ShellCommand } from "./shell-commands.ts";
 
 export type Purpose = "test" | "lint" | "build" | "install" | "neutral" | "other";
 export type Scripts = Readonly<Record<string, string>>;
@@ -122,7 +122,7 @@ export function followScripts(line: string, scripts: Scripts): { leaves: ShellCo
   const leaves: ShellCommand[] = [];
   const used = new Set<string>();
   const follow = (source: string) => {
-    for (const command of readShell(source).commands) {
+    for (const command of commandsOf(source)) {
       const named = scriptNamesOf(command).flatMap((name) =>
         Object.keys(scripts).filter((key) =>
           name.includes("*") ? key.startsWith(name.split("*")[0] ?? "") : key === name,
@@ -142,9 +142,7 @@ export function followScripts(line: string, scripts: Scripts): { leaves: ShellCo
 
 /** The line with `true` in the place of each command that only lints or checks formatting. */
 export function withoutLint(line: string): string {
-  const spans = readShell(line).commands.flatMap((each) =>
-    each.span && purposeOf(each) === "lint" ? [each.span] : [],
-  );
+  const spans = commandsOf(line).flatMap((each) => (each.span && purposeOf(each) === "lint" ? [each.span] : []));
   // A loop's body is read once for each value.
   return [...new Map(spans.map((span) => [span.pos, span])).values()]
     .sort((a, b) => b.pos - a.pos)

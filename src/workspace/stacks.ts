@@ -4,7 +4,7 @@ import { delimiter, join, posix } from "node:path";
 import { Refusal } from "../../state/refusal.ts";
 import type { Settings } from "../../state/settings.ts";
 import type { Env } from "./places.ts";
-import { readShell } from "./shell-commands.ts";
+import { commandsOf } from "./shell-commands.ts";
 import { namesIn } from "./small-files.ts";
 import { purposeOf } from "./stacks-commands.ts";
 import { type Choice, type Sign, STACKS, type Stack, TEST_FOLDERS } from "./stacks-table.ts";
@@ -127,7 +127,7 @@ export function stackEnv(project: Project, dir: string, env: Env): Env {
 
 /** Whether a command line builds, tests or installs, and so may take minutes. */
 export function isBuildCommand(line: string): boolean {
-  return readShell(line).commands.some(
+  return commandsOf(line).some(
     (command) => !["neutral", "other"].includes(purposeOf(command)) || /^(make|mvn|gradle|cargo)/.test(command.program),
   );
 }
@@ -135,7 +135,7 @@ export function isBuildCommand(line: string): boolean {
 /** Whether a command line runs a check whose failure would be the line's: `npm test || true` does not. */
 export function isCheckCommand(line: string, project: Pick<Project, "verify">): boolean {
   const counting = (source: string) =>
-    readShell(source).commands.filter((command) => command.counts && purposeOf(command) !== "neutral");
+    commandsOf(source).filter((command) => command.counts && purposeOf(command) !== "neutral");
   const own = project.verify.flatMap(counting);
   return counting(line).some(
     (command) =>

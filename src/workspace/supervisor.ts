@@ -2,7 +2,7 @@
 // command started can be seen, reached and stopped by the next.
 
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
-import { closeSync, constants, openSync, readSync, rmSync } from "node:fs";
+import { closeSync, constants, existsSync, openSync, readSync, rmSync } from "node:fs";
 import { Socket } from "node:net";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
@@ -106,7 +106,7 @@ export class Supervisor {
     const fifo = this.fifoOf(this.jobs);
     const mark = `${ownMark()}=${this.id}.${job}.`;
     const line = `start ${[fifo, job, mark, this.place.cwd, command].map(quote).join(" ")}\n`;
-    let finishReading = () => {};
+    let finishReading: (() => void) | undefined;
     let onStarted = (_group: number | null) => {};
     const group = new Promise<number | null>((resolve) => {
       onStarted = resolve;
@@ -114,13 +114,13 @@ export class Supervisor {
     const exit = new Promise<number | null>((resolve, reject) => {
       this.listeners.set(job, (event, value) => {
         try {
-          if (event === "opened") finishReading = this.read(fifo, onBytes);
+          if (event === "opened") finishReading ??= this.read(fifo, onBytes);
           if (event === "failed") onBytes(Buffer.from(`piroom could not make ${fifo}. Is the disk full?\n`));
           if (event === "started") onStarted(value);
           if (event !== "ended") return;
           this.listeners.delete(job);
           onStarted(null);
-          finishReading();
+          finishReading?.();
           rmSync(fifo, { force: true });
           resolve(value);
           setTimeout(() => this.prepareNext(), PREPARE_AFTER_MS).unref();
@@ -131,6 +131,8 @@ export class Supervisor {
     });
     if (this.alive) this.child.stdin.write(line);
     else this.listeners.get(job)?.("ended", null);
+    // The command cannot begin until its pipe has a reader, so one that was made ahead is opened without being told.
+    if (existsSync(fifo)) this.listeners.get(job)?.("opened", null);
 
     const kill = async () => {
       const leader = await group;

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { afterAll, describe, expect, test } from "vitest";
 import { judgeCall } from "../../src/agent/guard.ts";
+import { Places } from "../../src/agent/guard-places.ts";
 import { writeFiles } from "../support/repository.ts";
 import { ORDINARY } from "./guard-commands.ts";
 
@@ -13,18 +14,19 @@ const home = join(dir, "home");
 const checkout = join(home, "shop");
 const worktree = join(home, "data/piroom/shop/cart/01");
 const env = { HOME: home, XDG_DATA_HOME: join(home, "data"), TMPDIR: join(dir, "tmp"), CHECKOUT: checkout };
-const surroundings = { worktree, checkout, commonDir: join(checkout, ".git"), env };
 
 writeFiles(checkout, { "src/cart.js": "", ".git/config": "" });
 writeFiles(worktree, { "src/cart.js": "", ".git": "gitdir: elsewhere" });
 mkdirSync(env.TMPDIR);
+const places = new Places({ worktree, checkout, commonDir: join(checkout, ".git"), env });
+// Made after the map is drawn, as an agent's links are.
 symlinkSync(checkout, join(worktree, "out"));
 symlinkSync(join(checkout, "src"), join(worktree, "deep"));
 symlinkSync(join(checkout, "not-yet.js"), join(worktree, "dangling.js"));
 symlinkSync("src", join(worktree, "alias"));
 afterAll(() => rmSync(dir, { recursive: true }));
 
-const bash = (command: string) => judgeCall({ tool: "bash", input: { command } }, surroundings);
+const bash = (command: string) => judgeCall({ tool: "bash", input: { command } }, places);
 
 describe("file tools", () => {
   test.each([
@@ -43,7 +45,7 @@ describe("file tools", () => {
     ["a broken URL", "file://host/a.js", "no valid path"],
   ])("a write by %s is refused", async (_, path, reason) => {
     for (const tool of ["write", "edit"]) {
-      const ruling = await judgeCall({ tool, input: { path } }, surroundings);
+      const ruling = await judgeCall({ tool, input: { path } }, places);
       expect(ruling).toEqual({ verdict: "refuse", reason: expect.stringContaining(reason) });
     }
   });
@@ -58,7 +60,7 @@ describe("file tools", () => {
     ["..notes", "..notes", "..notes"],
   ])("%s is allowed, and the tool gets the path that was judged", async (path, writes, given) => {
     const input = { path };
-    expect(await judgeCall({ tool: "write", input }, surroundings)).toEqual({
+    expect(await judgeCall({ tool: "write", input }, places)).toEqual({
       verdict: "allow",
       writes: [writes],
       readOnly: false,
@@ -67,7 +69,7 @@ describe("file tools", () => {
   });
 
   test("reading is allowed anywhere", async () => {
-    const ruling = await judgeCall({ tool: "read", input: { path: join(checkout, "src/cart.js") } }, surroundings);
+    const ruling = await judgeCall({ tool: "read", input: { path: join(checkout, "src/cart.js") } }, places);
     expect(ruling).toEqual({ verdict: "allow", writes: [], readOnly: true });
   });
 });
