@@ -42,6 +42,15 @@ export interface Pi extends PiInstall {
   mcpExtensions(agentDir: string): ExtensionFactory[];
 }
 
+const CONTEXT_EVENTS = ["context", "context_with_system"];
+
+/** Before each request Pi copies the whole conversation for extensions to change, even when none listens. */
+export function copyContextOnlyForListeners({ extensionRunner: runner }: AgentSession): void {
+  const emit = runner.emitContext.bind(runner);
+  runner.emitContext = async (messages) =>
+    CONTEXT_EVENTS.some((event) => runner.hasHandlers(event)) ? emit(messages) : [...messages];
+}
+
 export const loadPi = (install: PiInstall) => (install.line === "built-in" ? builtIn(install) : installed(install));
 
 async function builtIn(install: PiInstall): Promise<Pi> {

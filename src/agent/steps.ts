@@ -9,7 +9,7 @@ import { leakedToolCall } from "../models/leaked-call.ts";
 import { onAbort } from "./abort.ts";
 import { nameOf } from "./catalog.ts";
 import { canCompact, compact, contextTokens } from "./compaction.ts";
-import type { PiMessage, PiModel, StreamFunction } from "./pi.ts";
+import { copyContextOnlyForListeners, type PiMessage, type PiModel, type StreamFunction } from "./pi.ts";
 import { callsOf, isEmpty, isWhole, textOf } from "./replies.ts";
 import type { Reporter } from "./reporter.ts";
 import { type Answer, noReply, nothingSpent, type Providers, type Request, Requests, type Spent } from "./requests.ts";
@@ -55,6 +55,7 @@ export class Steps {
   ) {
     const { providers, session, spec, reporter } = options;
     const { agent } = session;
+    copyContextOnlyForListeners(session);
     const transform = agent.transformContext;
     agent.transformContext = async (messages, signal) => {
       this.#loopMessages = messages;

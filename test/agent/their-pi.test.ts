@@ -170,6 +170,21 @@ describe("their extensions and skills", () => {
     expect(run.shown("notice")).toMatchObject([{ tone: "warn", text: "Deployed" }]);
   });
 
+  test("one that edits the context changes each request, and not the conversation", async () => {
+    const edit = `pi.on("context", ({ messages }) => {
+      messages.find(({ role }) => role === "user").content[0].text += " (seen)";
+      return { messages };
+    });`;
+    const { open, requests } = await startAgents(inTurn(call("read", { path: "README.md" }), done), {
+      agentFiles: { "extensions/c.js": extension(edit) },
+    });
+    await (await open()).prompt();
+    expect(requests.map((request) => JSON.stringify(request).match(/coupons( \(seen\))*/)[0])).toEqual([
+      "coupons (seen)",
+      "coupons (seen)",
+    ]);
+  });
+
   test("their tools time out, cannot replace a guarded one, and never reach a read-only session", async () => {
     const calls = [
       { name: "hang", input: {} },
