@@ -7,17 +7,21 @@ import { writeEvidence } from "../plans/run-folder.ts";
 import { Journal } from "../store/journal.ts";
 import { checkpointRefs } from "./checkpoints.ts";
 import type { Feature } from "./feature.ts";
+import { keepLeftOut } from "./left-out.ts";
 
 /**
  * A merged ticket's file gets its evidence, and its worktree goes at once, so that a long run's disk stays bounded.
  * Its branch stays until `clean`.
  */
 export async function tidyUp(feature: Feature): Promise<void> {
-  for (const { id, commit, worktree } of feature.run.tickets) {
+  for (const ticket of feature.run.tickets) {
+    const { id, commit, worktree } = ticket;
     if (!commit || !worktree) continue;
     const task = taskId(feature.id, id);
     const unwritten = await writeEvidence(feature.dir, ticketOf(feature.run, id)).then(() => undefined, messageOf);
-    const failure = await feature.services.repo.removeWorktree(worktree).then(() => undefined, messageOf);
+    const failure = await keepLeftOut(feature, ticket)
+      .then(() => feature.services.repo.removeWorktree(worktree))
+      .then(() => undefined, messageOf);
     feature.transcripts.delete(task);
     await feature.update((move) => {
       ticketOf(move.run, id).worktree = undefined;

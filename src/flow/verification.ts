@@ -1,7 +1,5 @@
 // The verifying stage: commits a ticket's work, and puts it through the scope, red and verify gates.
 
-import { existsSync } from "node:fs";
-import { join } from "node:path";
 import type { Judgement } from "../../state/evidence.ts";
 import { hopTicket } from "../../state/move.ts";
 import { leadWriter } from "../../state/pipeline.ts";
@@ -10,6 +8,7 @@ import type { FileChange, Ticket } from "../../state/run.ts";
 import { listSome, startOf } from "../../state/text.ts";
 import { type Setback, sendBack } from "../../state/ticket-moves.ts";
 import { judgeScope } from "../gates/scope.ts";
+import { leftOut } from "./left-out.ts";
 import type { Task } from "./task.ts";
 import { runGate } from "./watch.ts";
 
@@ -96,13 +95,7 @@ export async function verify(task: Task): Promise<void> {
 
 /** Names the files that a model wrote and that no commit will hold. Its own checks see them; the controller's do not. */
 async function ignoredWork(task: Task, tree: string, changes: readonly FileChange[]): Promise<string | undefined> {
-  const changed = new Set(changes.map(({ path }) => path));
-  const unlisted = [...task.journal.written].filter(
-    (path) => !changed.has(path) && existsSync(join(task.worktree.path, path)),
-  );
-  if (unlisted.length === 0) return undefined;
-  const held = await task.services.repo.blobIds(tree, unlisted);
-  const ignored = unlisted.filter((path) => !Object.hasOwn(held, path));
+  const ignored = await leftOut(task.services.repo, task.journal, { worktree: task.worktree.path, tree, changes });
   return ignored.length > 0 ? `left out of the work, as git ignores them: ${listSome(ignored, 5)}` : undefined;
 }
 

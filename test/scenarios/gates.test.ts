@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { openRoom } from "../support/room.ts";
@@ -201,7 +201,7 @@ test("a writer is shown what the red gate's command printed", async () => {
   expect(room.requests("cart/01").at(-1).last).toMatch(/The red gate: cannot be shown.*No tests found: 42/s);
 });
 
-test("a file that the writer wrote and git ignores is named, whether or not the checks need it", async () => {
+test("a file that the writer wrote and git ignores is named, whether or not the checks need it, and outlives its worktree", async () => {
   const room = await openRoom({
     files: { ".gitignore": "build/\n" },
     settings: { rounds: 1 },
@@ -218,6 +218,13 @@ test("a file that the writer wrote and git ignores is named, whether or not the 
     summary: "2 files; left out of the work, as git ignores them: build/b.txt",
   });
   expect(room.ticket("03").reason).toContain("git ignores them: build/c.txt");
+
+  const { worktree } = room.ticket("02");
+  await room.decide("cart/02");
+  expect(existsSync(worktree)).toBe(false);
+  const kept = join(room.runDir, "left-out/02");
+  expect(readdirSync(kept, { recursive: true })).toEqual(["build", "build/b.txt"]);
+  expect(readFileSync(join(kept, "build/b.txt"), "utf8")).toBe("b\n");
 });
 
 test("a refused commit message costs no round and names its setting, and what a hook adds survives the merge", async () => {
