@@ -155,7 +155,7 @@ export function voidEvidence(move: Move, ticket: Ticket): void {
   ticket.evidence = [];
   ticket.acceptedBy = undefined;
   ticket.restore = { keep: true };
-  hopTicket(move, ticket, "verifying", "its worktree was edited after the gates ran");
+  hopTicket(move, ticket, "verifying", "its worktree or branch was edited after the gates ran");
 }
 
 /** The integration branch stands where `run.moving` said it would. */

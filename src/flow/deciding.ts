@@ -72,7 +72,7 @@ async function prepare(driver: Driver, decision: Decision, { verb, text }: Word)
     if (!(await editedSinceGates(feature, ticketOf(feature.run, ticket)))) return undefined;
     await feature.update((move) => voidEvidence(move, ticketOf(move.run, ticket)));
     await setGoing(driver);
-    throw stale("its worktree was edited after the gates ran, so they are running again");
+    throw stale("its worktree or branch was edited after the gates ran, so they are running again");
   } else if (cause === "feature-work" || ((cause === "spec" || cause === "tickets") && verb === "approve")) {
     const plan = await noticeEdits(feature);
     if (plan instanceof Refusal) throw plan;

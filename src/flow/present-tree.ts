@@ -13,8 +13,12 @@ export async function presentTree(
   return (await feature.services.repo.worktree({ feature: feature.id, name: id, branch, at: base })).snapshot();
 }
 
-/** Whether someone changed the ticket's worktree after its gates ran. */
+/** Whether someone changed the ticket's worktree after its gates ran, or deleted its branch and had git prune it. */
 export async function editedSinceGates(feature: Feature, ticket: Ticket): Promise<boolean> {
-  const tree = await presentTree(feature, ticket);
-  return tree !== undefined && tree !== ticket.proposal?.tree;
+  const { proposal } = ticket;
+  const [tree, commit] = await Promise.all([
+    presentTree(feature, ticket),
+    proposal && feature.services.repo.resolve(proposal.commit),
+  ]);
+  return commit !== proposal?.commit || (tree !== undefined && tree !== proposal?.tree);
 }

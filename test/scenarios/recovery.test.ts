@@ -149,3 +149,21 @@ test("an interrupted command asks nothing if it is a verify command or is declar
   expect(room.run().tickets.map(({ stage }) => stage)).toEqual(["proposed", "proposed", "implementing"]);
   expect(room.inbox().filter(({ kind }) => kind !== "acceptance")).toMatchObject([{ subject: commands[2] }]);
 });
+
+test.each([
+  ["stays", () => {}],
+  ["goes too", (worktree) => rmSync(worktree, { recursive: true })],
+])("a proposal whose branch is deleted and pruned is made and judged again, if its worktree %s", async (_, damage) => {
+  const room = await openRoom({ tickets: [ticket("01")] });
+  await room.idle();
+  const { branch, worktree, proposal } = room.ticket("01");
+  damage(worktree);
+  room.repo.git("update-ref", "-d", `refs/heads/${branch}`);
+  room.repo.git("reflog", "expire", "--expire=now", "--all");
+  room.repo.git("gc", "-q", "--prune=now");
+
+  await expect(room.decide("cart/01")).rejects.toThrow("they are running again");
+  await room.decide("cart/01");
+  expect(room.integrationLog()).toEqual(["Part 01"]);
+  expect(room.repo.git("rev-parse", `${room.run().branch}^{tree}`).trim()).toBe(proposal.tree);
+});
