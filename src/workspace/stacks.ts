@@ -105,6 +105,15 @@ export function requireVerify(project: Project): void {
   );
 }
 
+/** Left to themselves, Poetry and uv install into the user's active environment, or into one in a cache that outlives the worktree. */
+const VENV_IN_WORKTREE: Env = {
+  VIRTUAL_ENV: undefined,
+  CONDA_PREFIX: undefined,
+  UV_PROJECT_ENVIRONMENT: undefined,
+  POETRY_VIRTUALENVS_CREATE: "true",
+  POETRY_VIRTUALENVS_IN_PROJECT: "true",
+};
+
 /** The environment in which a worktree's commands build and import that worktree's code, and no other's. */
 export function stackEnv(project: Project, dir: string, env: Env): Env {
   const before = (name: string, ...paths: string[]) => [...paths, env[name]].filter(Boolean).join(delimiter);
@@ -119,7 +128,7 @@ export function stackEnv(project: Project, dir: string, env: Env): Env {
     result.PYTHONPATH = before("PYTHONPATH", ...sources, dir);
     const ownEnvironment = ["uv.lock", "poetry.lock"].some((file) => isFile(join(dir, file)));
     const users = [".venv/bin", "venv/bin"].map((bin) => join(project.root, bin)).filter((bin) => existsSync(bin));
-    if (ownEnvironment) result.VIRTUAL_ENV = undefined;
+    if (ownEnvironment) Object.assign(result, VENV_IN_WORKTREE);
     result.PATH = before("PATH", ...(ownEnvironment ? [join(dir, ".venv/bin")] : env.VIRTUAL_ENV ? [] : users));
   }
   return result;

@@ -76,6 +76,25 @@ test("a worktree builds and imports its own code", () => {
   });
 });
 
+test.each(["poetry.lock", "uv.lock"])(
+  "with %s, packages are installed in the worktree, and nowhere of the user's",
+  (lock) => {
+    const found = project({ "pyproject.toml": "[project]", [lock]: "" });
+    const users = {
+      VIRTUAL_ENV: "/v",
+      CONDA_PREFIX: "/c",
+      UV_PROJECT_ENVIRONMENT: "/u",
+      POETRY_VIRTUALENVS_CREATE: "0",
+    };
+    expect(stackEnv(found, found.root, users)).toEqual({
+      PATH: join(found.root, ".venv/bin"),
+      PYTHONPATH: expect.any(String),
+      POETRY_VIRTUALENVS_CREATE: "true",
+      POETRY_VIRTUALENVS_IN_PROJECT: "true",
+    });
+  },
+);
+
 test.each([
   ["npm test", true],
   ["cd web && CI=1 npx vitest run 2>&1", true],
