@@ -2,7 +2,7 @@
 // command started can be seen, reached and stopped by the next.
 
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
-import { closeSync, constants, existsSync, openSync, readSync, rmSync } from "node:fs";
+import { closeSync, constants, lstatSync, openSync, readSync, rmSync } from "node:fs";
 import { Socket } from "node:net";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
@@ -132,7 +132,7 @@ export class Supervisor {
     if (this.alive) this.child.stdin.write(line);
     else this.listeners.get(job)?.("ended", null);
     // The command cannot begin until its pipe has a reader, so one that was made ahead is opened without being told.
-    if (existsSync(fifo)) this.listeners.get(job)?.("opened", null);
+    if (lstatSync(fifo, { throwIfNoEntry: false })?.isFIFO()) this.listeners.get(job)?.("opened", null);
 
     const kill = async () => {
       const leader = await group;
