@@ -1,6 +1,6 @@
 // The commands that make a feature, or set a stored one going.
 
-import { existsSync } from "node:fs";
+import { existsSync, realpathSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { formatCount } from "../../state/amounts.ts";
 import type { Command, Outcomes } from "../../state/commands.ts";
@@ -47,10 +47,19 @@ async function requireMeans(services: Services, model: string | undefined): Prom
   services.report("model", undefined);
 }
 
+interface Origin {
+  name: string;
+  /** The checkout that it starts from. */
+  root: string;
+  stage: "researching" | "ticket-review";
+  /** The files that it is imported from, which count whether or not they are committed. */
+  sources?: string[];
+}
+
 /** Stores a new feature. `prepare` fills its folder, and gives its first move. */
 async function create(
   controller: Controller,
-  { name, root, stage }: { name: string; root: string; stage: "researching" | "ticket-review" },
+  { name, root, stage, sources }: Origin,
   prepare: (feature: Feature) => Promise<(move: Move) => void>,
 ): Promise<Driver> {
   checkFeatureName(name);
@@ -65,7 +74,7 @@ async function create(
   const checkout = root === repo.root ? repo : await Repository.open(root, env);
   const [base, uncommitted, branches] = await Promise.all([
     checkout.currentBase(),
-    checkout.uncommitted(),
+    checkout.uncommitted(sources),
     repo.branches(`piroom/${name}/`),
   ]);
   if (branches.length > 0) {
@@ -152,7 +161,9 @@ export async function importFeature(
       approve(move, stored);
     };
   }
-  const driver = known ?? (await create(controller, { name, root, stage: "ticket-review" }, prepare));
+  const home = realpathSync.native(plan.home);
+  const sources = Object.keys(plan.digests).map((file) => join(home, file));
+  const driver = known ?? (await create(controller, { name, root, stage: "ticket-review", sources }, prepare));
   const { feature } = driver;
   const warnings = known ? [] : feature.run.warnings;
   const stored = known && (await noticeEdits(feature));

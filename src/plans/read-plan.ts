@@ -15,7 +15,9 @@ export interface Plan {
   spec?: { path: string; text: string };
   tickets: PlannedTicket[];
   warnings: string[];
-  /** Of each file that was read. Paths here and above start at the feature's folder. */
+  /** The feature's folder, where the other paths here start. */
+  home: string;
+  /** Of each file that was read. */
   digests: Record<string, string>;
 }
 
@@ -37,6 +39,7 @@ export function readPlan(given: string): Promise<Plan> {
       ...(spec && { spec }),
       tickets,
       warnings: [...found.warnings, ...warnings],
+      home,
       digests: sources.digests,
     };
   });

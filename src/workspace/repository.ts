@@ -1,5 +1,5 @@
 // The user's repository, as the rest of piroom sees it. Nothing here changes their files, index, HEAD or stash.
-import { dirname, join } from "node:path";
+import { dirname, join, relative } from "node:path";
 import { Refusal } from "../../state/refusal.ts";
 import type { FileChange } from "../../state/run.ts";
 import { fields, Git } from "./git.ts";
@@ -64,10 +64,17 @@ export class Repository {
     return { branch: head.replace(/^refs\/heads\//, ""), commit };
   }
 
-  /** The changed and untracked paths in the user's checkout; a folder that is all untracked counts as one. */
-  async uncommitted(): Promise<string[]> {
-    const args = ["status", "--porcelain", "-z", "--no-renames", "-unormal"];
-    return fields(await this.git.run(args, { asUser: true })).map((line) => line.slice(3));
+  /** The changed and untracked paths in the user's checkout, but for the files `except`; a folder that is all untracked counts as one. */
+  async uncommitted(except: readonly string[] = []): Promise<string[]> {
+    const status = async (...more: string[]) => {
+      const listed = await this.git.run(["status", "--porcelain", "-z", "--no-renames", ...more], { asUser: true });
+      return fields(listed).map((line) => line.slice(3));
+    };
+    const passed = new Set(except.map((file) => relative(this.root, file)));
+    const all = await status("-unormal");
+    const mixed = all.filter((path) => path.endsWith("/") && [...passed].some((file) => file.startsWith(path)));
+    const inside = mixed.length > 0 ? await status("-uall", "--", ...mixed) : [];
+    return [...all, ...inside].filter((path) => !passed.has(path) && !mixed.includes(path));
   }
 
   /** The credentials in the `.env` files that worktrees get a copy of. */

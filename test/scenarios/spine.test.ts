@@ -134,6 +134,16 @@ test("done tickets free their dependants; human and dropped ones wait for a pers
   expect(room.run().stage).toBe("accepted");
 });
 
+test.each([
+  [{}, []],
+  [{ "plans/cart/draft.ts": "" }, [expect.stringContaining("left out (plans/cart/draft.ts)")]],
+])("the files that are imported are not called left out for being uncommitted, beside %o", async (more, expected) => {
+  const room = await openRoom();
+  room.repo.write({ "plans/cart/spec.md": "# Cart\n", "plans/cart/issues/01-lines.md": "# 01 — Lines\n", ...more });
+  const { warnings } = await room.send({ type: "import", path: join(room.repo.root, "plans/cart/issues") });
+  expect(warnings).toEqual(expected);
+});
+
 test("eight tickets run at once on trunk, in a path with spaces, and the dirty checkout stays as it was", async () => {
   const ids = ["01", "02", "03", "04", "05", "06", "07", "08"];
   const repository = { name: "My Projects/é x", branch: "trunk" };
