@@ -1,4 +1,5 @@
 // Budgets: what a task or a feature may use before a person is asked.
+import { formatCount, formatDuration } from "./amounts.ts";
 import { log, type Move, raise, workOf } from "./move.ts";
 import type { Run, TaskId, Usage } from "./run.ts";
 import type { Limits, Settings } from "./settings.ts";
@@ -21,10 +22,10 @@ export function featureUsage(run: Run): Usage {
 
 function limitReached(used: Usage, from: Usage | undefined, limits: Limits): string | undefined {
   const over = (key: keyof Usage, limit?: number) => limit !== undefined && used[key] - (from?.[key] ?? 0) >= limit;
-  if (over("steps", limits.steps)) return `${limits.steps} steps`;
-  if (over("tokens", limits.tokens)) return `${limits.tokens} tokens`;
+  if (over("steps", limits.steps)) return formatCount(limits.steps ?? 0, "step");
+  if (over("tokens", limits.tokens)) return `${limits.tokens?.toLocaleString("en")} tokens`;
   if (over("usd", limits.usd)) return `$${limits.usd}`;
-  if (over("ms", limits.time)) return `${Math.ceil((limits.time ?? 0) / 1000)} s`;
+  if (over("ms", limits.time)) return formatDuration(limits.time ?? 0);
   return undefined;
 }
 

@@ -8,8 +8,10 @@ import { taskId } from "./task.ts";
 
 /** A live session waits for these in mid-step. Any other decision stops its task. */
 const AWAITED: DecisionCause[] = ["question", "scope", "command", "extension-prompt"];
-/** These hold up every session of their feature. */
-const FEATURE_WIDE: DecisionCause[] = ["feature-budget", "trust", "failing-base"];
+/** These stop every session of their feature. */
+const FEATURE_WIDE: DecisionCause[] = ["trust", "failing-base"];
+/** This lets nothing start. What runs ends the step that is being paid for, and then stops itself. */
+const isSpent = ({ cause }: Decision) => cause === "feature-budget";
 
 /** A scout works on the very tickets that wait for approval. */
 const holds = (run: Run, task: TaskId, { task: owner, cause }: Decision) =>
@@ -20,12 +22,13 @@ export function mayGoOn(run: Run, task: TaskId, work: Work): boolean {
   if (run.paused || work.paused || work.takenOver || run.stage === "blocked") return false;
   return !run.decisions.some(
     (decision) =>
-      FEATURE_WIDE.includes(decision.cause) || (holds(run, task, decision) && !AWAITED.includes(decision.cause)),
+      FEATURE_WIDE.includes(decision.cause) ||
+      (holds(run, task, decision) && !AWAITED.includes(decision.cause) && !isSpent(decision)),
   );
 }
 
 function mayStart(run: Run, task: TaskId, work: Work): boolean {
-  return mayGoOn(run, task, work) && !run.decisions.some((decision) => holds(run, task, decision));
+  return mayGoOn(run, task, work) && !run.decisions.some((decision) => isSpent(decision) || holds(run, task, decision));
 }
 
 export const isApproved = (run: Run) => run.ticketsApproved && run.specStatus !== "draft";

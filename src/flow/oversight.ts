@@ -9,10 +9,12 @@ import type { Task } from "./task.ts";
 
 type Drift = Extract<Happening, { type: "drift.detected" }>["payload"];
 
-/** Raises the decision that stops a task whose budget is used up. */
+/** For between steps: stops a task whose budget is used up, and asks a person. */
 export function enforceBudget(task: Task): void {
   const reached = budgetReached(task.feature.run, task.id, task.services.settings.budget);
-  if (reached && !task.signal.aborted) task.note((move) => askForBudget(move, task.id, reached));
+  if (!reached || task.signal.aborted) return;
+  task.note((move) => askForBudget(move, task.id, reached));
+  task.stop();
 }
 
 export class Oversight {

@@ -85,6 +85,21 @@ test("a feature's budget is one decision for all its tickets", async () => {
   expect(room.server.requests.length).toBeLessThanOrEqual(2);
 });
 
+test("a feature's budget cuts no other ticket's step short, and lets no further one begin", async () => {
+  const late = gate(runs("sleep 0.1; echo whole > out.txt"));
+  const room = await openRoom({
+    tickets: [ticket("01", () => late.reached.then(() => runs("ls"))), ticket("02", late), ticket("03")],
+    settings: { jobs: 2, budget: { feature: { steps: 1 } } },
+  });
+  await room.until(() => room.inbox().length > 0);
+  late.release();
+  await room.idle();
+  expect(room.inbox()).toMatchObject([{ title: "cart has used its budget of 1 step" }]);
+  expect(room.server.requests).toHaveLength(2);
+  const [{ commit }] = await room.ask({ type: "checkpoints", task: "cart/02" });
+  expect(room.repo.git("show", `${commit}:out.txt`)).toBe("whole");
+});
+
 test("a writer that repeats a failing call is nudged once, and then a person is asked", async () => {
   const room = await openRoom({ tickets: [ticket("01", ...Array(20).fill(runs("cat missing.txt")))] });
   await room.idle();
