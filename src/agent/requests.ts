@@ -188,6 +188,7 @@ export class Requests {
     });
     for await (const event of events) {
       if (event.type !== "start") firstTokenMs ??= performance.now() - start;
+      this.session.spec.heard?.();
       onEvent?.(event);
     }
     const reply = await events.result();

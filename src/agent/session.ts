@@ -74,6 +74,8 @@ export interface SessionSpec {
   ask(prompt: ExtensionPrompt, signal: AbortSignal): Promise<string | undefined>;
   emit(happening: Happening, step: number): void;
   show(change: EntryChange): void;
+  /** The model has sent something, which may be a part of a call or of a summary, and so never be shown. */
+  heard?(): void;
   /** The session's whole present state, each time that any of it changes. */
   live(live: Live): void;
 }

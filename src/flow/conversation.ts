@@ -214,10 +214,8 @@ async function openSession(task: Task, role: Role): Promise<Parts> {
       return reply?.verb === "answer" ? reply.text : undefined;
     },
     emit: (happening, step) => void feature.log(task.id, oversight.complete(happening), step),
-    show(change) {
-      oversight.heard();
-      feature.show(task.id, change);
-    },
+    show: (change) => feature.show(task.id, change),
+    heard: () => oversight.heard(),
     live: (live) => oversight.live(live),
   });
   const parts: Parts = { session, guarding, oversight };

@@ -49,10 +49,11 @@ export class Oversight {
     const silent = () => {
       task.log({
         type: "drift.detected",
-        payload: { node, kind: "silent", detail: `nothing for ${formatDuration(limit)}` },
+        payload: { node, kind: "silent", detail: `no output from the model for ${formatDuration(limit)}` },
       });
     };
-    this.silence = live.activity?.kind === "model" ? setTimeout(silent, limit) : undefined;
+    const awaitsModel = live.activity?.kind === "model" || live.activity?.kind === "compacting";
+    this.silence = awaitsModel ? setTimeout(silent, limit) : undefined;
     const context = live.context && { context: { ...live.context, stepsLeft: this.watchdog.stepsLeft() } };
     task.feature.setLive(task.id, { activity: undefined, ...live, ...context });
   }

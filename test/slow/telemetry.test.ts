@@ -177,6 +177,26 @@ test.each([
   expect(server.requests.at(-1).messages.filter(({ text }) => text.includes("not getting anywhere"))).toHaveLength(1);
 });
 
+test("a model that is still sending its calls is not silent", async () => {
+  const files = Object.fromEntries(endless((turn) => [`src/${turn}.txt`, "part\n"]));
+  const { run, events } = await project({
+    tickets: [ticket("01", writes({ ...files, ...work("01") }))],
+    model: { tokensPerSecond: 10 },
+    settings: { timeouts: { silence: "1s" } },
+  });
+  await run();
+  expect(await events("drift.detected")).toEqual([]);
+});
+
+test("a compaction that never comes is silence too", async () => {
+  const large = { ...runs("seq 2000"), usage: { prompt: 120_000, completion: 10 } };
+  const script = ({ tools, turn }) =>
+    tools.length === 0 ? new Promise(() => {}) : turn < 3 ? runs("seq 2000") : large;
+  const { run, json } = await project({ tickets: [ticket("01")], script, settings: { timeouts: { silence: "1s" } } });
+  expect((await run("--timeout", "15s")).exitCode).toBe(3);
+  expect(await json("inbox")).toMatchObject([{ cause: "drift", body: "no output from the model for 1.0s" }]);
+});
+
 test("a red-green loop is not drift, and a growing context is warned of in time", async () => {
   const growing = (reply, turn) => ({ ...reply, usage: { prompt: 4000 + turn * 6000, completion: 10 } });
   const loop = endless((turn) => (turn % 2 ? runs("sh check.sh") : writes({ "test/01.sh": `exit ${turn + 1}\n` })));
