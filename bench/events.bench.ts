@@ -107,7 +107,7 @@ function stepCost(folder: string): Row {
   while (events.length > 0) {
     const start = performance.now();
     for (const event of events.splice(0, EVENTS_A_STEP)) {
-      const stored = log.write(event);
+      const stored = log.write(event) ?? event;
       metrics.add(stored);
       watchdog.add(stored);
     }

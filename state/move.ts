@@ -13,6 +13,8 @@ export interface Move {
   now: number;
   /** The highest decision number in the room, so that ids never repeat across features. */
   lastDecision: number;
+  /** Takes secrets out of a text. */
+  mask?: { text(text: string): string; named(text: string): string };
   /** What to log once the change is stored. */
   events: { task: TaskId; happening: Happening }[];
 }
@@ -115,13 +117,25 @@ const KINDS: Record<Exclude<DecisionCause, DecisionKind>, DecisionKind> = {
 
 export type Question = Omit<Decision, "id" | "kind" | "at">;
 
+/** These hold only the person's own tickets, and are raised anew whenever their text differs. */
+const COMPARED: DecisionCause[] = ["tickets", "dropped-blocker", "human-ticket"];
+
+/** A decision's text reaches desktop notifications and CI logs. */
+function masked({ mask }: Move, question: Question): Question {
+  const { cause, title, body } = question;
+  if (!mask || COMPARED.includes(cause)) return question;
+  // What only looks like a key could hide a part of a command from the person who is to allow it.
+  const inBody = cause === "command" || cause === "interrupted-command" ? "named" : "text";
+  return { ...question, title: mask.text(title), ...(body && { body: mask[inBody](body) }) };
+}
+
 export function raise(move: Move, question: Question): string {
   move.lastDecision += 1;
   move.run.lastDecision = move.lastDecision;
   const { cause, title, task } = question;
   const kind = (KINDS as Record<string, DecisionKind>)[cause] ?? (cause as DecisionKind);
   const id = `d${move.lastDecision}`;
-  move.run.decisions.push({ id, kind, ...question, at: move.now });
+  move.run.decisions.push({ id, kind, ...masked(move, question), at: move.now });
   log(move, task, { type: "decision.raised", payload: { id, kind, cause, title } });
   return id;
 }

@@ -10,7 +10,11 @@ import { splitTask, taskId } from "./task.ts";
 import { acceptTicket, doubts } from "./ticket-moves.ts";
 
 /** The next run, and what to log. `run` itself is left as it was, also when `change` throws. */
-export function applyMove(run: Run, at: Pick<Move, "now" | "lastDecision">, change: (move: Move) => void): Move {
+export function applyMove(
+  run: Run,
+  at: Pick<Move, "now" | "lastDecision" | "mask">,
+  change: (move: Move) => void,
+): Move {
   const move: Move = { run, ...at, events: [] };
   const steps: ((move: Move, before: Run) => void)[] = [change, settleTickets, autoAccept, settleFeature];
   for (const step of steps) {

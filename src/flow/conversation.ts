@@ -213,7 +213,7 @@ async function openSession(task: Task, role: Role): Promise<Parts> {
       const reply = await task.ask({ cause: "extension-prompt", ...prompt, reject: "decline" }, signal);
       return reply?.verb === "answer" ? reply.text : undefined;
     },
-    emit: (happening, step) => void feature.log(task.id, oversight.complete(happening), step),
+    emit: (happening, step) => feature.log(task.id, oversight.complete(happening), step),
     show: (change) => feature.show(task.id, change),
     heard: () => oversight.heard(),
     live: (live) => oversight.live(live),

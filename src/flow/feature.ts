@@ -69,7 +69,8 @@ export class Feature extends EventEmitter<Signals> {
 
   /** Applies the change at once, and resolves when it is stored. Only then does anyone hear of it. */
   async update(change: (move: Move) => void, pace?: Pace): Promise<void> {
-    const move = applyMove(this.run, { now: Date.now(), lastDecision: this.services.lastDecision }, change);
+    const { lastDecision, mask } = this.services;
+    const move = applyMove(this.run, { now: Date.now(), lastDecision, mask }, change);
     if (move.run === this.run && move.run === this.store.stored && move.events.length === 0) return;
     this.services.lastDecision = move.lastDecision;
     const saved = this.store.save(move.run, pace);
@@ -83,11 +84,11 @@ export class Feature extends EventEmitter<Signals> {
     this.services.audience.changed();
   }
 
-  log(task: TaskId, happening: Happening, step = this.steps.get(task) ?? 0): RoomEvent {
+  log(task: TaskId, happening: Happening, step = this.steps.get(task) ?? 0): void {
     const event = this.events.write({ ts: Date.now(), task_id: task, step, ...happening });
+    if (!event) return;
     this.emit("event", event);
     this.services.audience.event(event);
-    return event;
   }
 
   /** Logs and shows a gate's result, and gives it as it is stored. */

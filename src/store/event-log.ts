@@ -9,7 +9,7 @@ import { Blobs, blobRef, evidenceRef } from "./blobs.ts";
 import { spill } from "./event-abridging.ts";
 import { EventPairs } from "./event-pairs.ts";
 import { FileSink, rotationOf } from "./file-sink.ts";
-import type { Mask } from "./mask.ts";
+import { headerSecrets, type Mask } from "./mask.ts";
 import { OtlpSink } from "./otlp-sink.ts";
 
 /** Fields that hold piroom's own names. A .env file that happens to hold one must not change what they mean. */
@@ -48,19 +48,20 @@ export class EventLog {
     this.pairs = new EventPairs(options.dir);
   }
 
-  /** Gives the event as stored. */
-  write(event: RoomEvent): RoomEvent {
+  /** Gives the event as stored, or nothing if sampling left it out. */
+  write(event: RoomEvent): RoomEvent | undefined {
     this.closeOpen();
     const { ts, task_id, step, type } = event;
-    const kept = event.type !== "debug" || this.sample(event.payload.name);
+    if (event.type === "debug" && !this.sample(event.payload.name)) return undefined;
+    // Opened first: their headers are among the secrets.
+    const sinks = this.otlpSinks();
     // Masked before it is abridged: a cut through a secret would leave a part that no longer matches.
-    const parts = spill(this.maskedPayload(event), (text) => (kept ? this.keep(text) : blobRef(text)));
+    const parts = spill(this.maskedPayload(event), (text) => this.keep(text));
     const stored = { ts, task_id, step, type, ...parts } as RoomEvent;
-    if (!kept) return stored;
     const line = `${JSON.stringify(stored)}\n`;
     this.file.append(line);
     this.onDisk(() => this.pairs.add(stored, Buffer.byteLength(line)));
-    for (const sink of this.otlpSinks()) sink.add(stored);
+    for (const sink of sinks) sink.add(stored);
     return stored;
   }
 
@@ -123,7 +124,7 @@ export class EventLog {
     }
     for (const [key, sink] of wanted) {
       if (this.otlp.has(key)) continue;
-      mask.add(Object.values(sink.headers));
+      mask.add(headerSecrets(sink.headers));
       this.otlp.set(key, new OtlpSink(dir, sink, (message) => this.tell(message)));
     }
     return this.otlp.values();

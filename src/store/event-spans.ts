@@ -1,7 +1,7 @@
 // Turns events into OpenTelemetry spans in OTLP's JSON, one trace a task, with the GenAI attribute names.
 // Prompts, tool input, tool output and diffs stay out, as those conventions ask by default.
 
-import type { EventOf, RoomEvent } from "../../state/events.ts";
+import type { EventOf, RoomEvent, Tokens } from "../../state/events.ts";
 import { isRecord } from "../../state/json-shape.ts";
 import type { TaskId } from "../../state/run.ts";
 import { digest } from "./digest.ts";
@@ -12,7 +12,7 @@ export const OTLP_OPENING =
   '"scopeSpans":[{"scope":{"name":"piroom"},"spans":[';
 export const OTLP_CLOSING = "]}]}]}";
 
-const CONTENT = new Set(["diff", "text", "data"]);
+const CONTENT = new Set(["diff", "text", "data", "detail"]);
 
 // Spans are built as text: making objects and then JSON of them takes three times as long.
 const text = (key: string, value: string | undefined) =>
@@ -20,6 +20,12 @@ const text = (key: string, value: string | undefined) =>
 const whole = (key: string, value: number) => `,{"key":"${key}","value":{"intValue":"${Math.round(value) || 0}"}}`;
 const real = (key: string, value: number) => `,{"key":"${key}","value":{"doubleValue":${value || 0}}}`;
 const operation = (name: string) => text("gen_ai.operation.name", name);
+/** The conventions count cached tokens as input; Pi does not. */
+const usage = (tokens: Tokens) =>
+  whole("gen_ai.usage.input_tokens", tokens.input + tokens.cacheRead + tokens.cacheWrite) +
+  whole("gen_ai.usage.output_tokens", tokens.output) +
+  whole("gen_ai.usage.cache_read.input_tokens", tokens.cacheRead) +
+  whole("gen_ai.usage.cache_creation.input_tokens", tokens.cacheWrite);
 
 interface Span {
   id: string;
@@ -130,11 +136,7 @@ function stepSpans(trace: Trace, { ts, step, payload }: EventOf<"step.end">, id:
     text("gen_ai.provider.name", model.slice(0, Math.max(0, slash))) +
     text("gen_ai.request.model", model.slice(slash + 1)) +
     text("gen_ai.conversation.id", trace.sessions.get(node)) +
-    // The conventions count cached tokens as input; Pi does not.
-    whole("gen_ai.usage.input_tokens", tokens.input + tokens.cacheRead + tokens.cacheWrite) +
-    whole("gen_ai.usage.output_tokens", tokens.output) +
-    whole("gen_ai.usage.cache_read.input_tokens", tokens.cacheRead) +
-    whole("gen_ai.usage.cache_creation.input_tokens", tokens.cacheWrite) +
+    usage(tokens) +
     real("piroom.usd", payload.usd) +
     `,{"key":"gen_ai.response.finish_reasons","value":{"arrayValue":{"values":[{"stringValue":${JSON.stringify(stop)}}]}}}`;
   return [
@@ -168,6 +170,7 @@ function otherSpan(event: RoomEvent, id: string, parent: string): Span {
     if (CONTENT.has(key) || typeof value === "object") continue;
     attributes += typeof value === "number" ? real(`piroom.${key}`, value) : text(`piroom.${key}`, String(value));
   }
+  if (event.type === "compaction" && event.payload.tokens) attributes += usage(event.payload.tokens);
   const name = event.type === "gate" ? `gate ${event.payload.gate}` : event.type;
   const error = event.type === "error" ? event.payload.class : fields.ok === false ? event.type : undefined;
   return { id, parent, name, from: event.ts - (Number(fields.ms) || 0), to: event.ts, attributes, error };

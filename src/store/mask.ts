@@ -52,6 +52,15 @@ function spellingsOf(secret: string): string[] {
   ];
 }
 
+const PLAIN_WORDS = /^[A-Z]?[a-z]{1,15}([./_-][a-z]{1,15}){0,2}$/;
+const CREDENTIAL_HEADER = /auth|key|token|secret|pass|cookie|credential/i;
+
+/** The values that may be credentials: all but plain words under an innocent name, as in `x-team: checkout`. */
+export function headerSecrets(headers: Record<string, string>): string[] {
+  const isPlain = ([name, value]: [string, string]) => PLAIN_WORDS.test(value) && !CREDENTIAL_HEADER.test(name);
+  return Object.entries(headers).flatMap((header) => (isPlain(header) ? [] : header[1]));
+}
+
 export class Mask {
   private readonly secrets = new Set<string>();
 
@@ -61,6 +70,11 @@ export class Mask {
   }
 
   text(text: string): string {
+    return this.named(text).replace(KEY_SHAPES, MASKED);
+  }
+
+  /** Masks only the secrets that were added, and not what merely looks like one. */
+  named(text: string): string {
     const found: [start: number, end: number][] = [];
     for (const secret of this.secrets) {
       for (let at = text.indexOf(secret); at >= 0; at = text.indexOf(secret, at + secret.length)) {
@@ -74,7 +88,7 @@ export class Mask {
       if (start >= done) masked += text.slice(done, start) + MASKED;
       done = Math.max(done, end);
     }
-    return (masked + text.slice(done)).replace(KEY_SHAPES, MASKED);
+    return masked + text.slice(done);
   }
 
   /** A copy of plain data with all its text masked. */

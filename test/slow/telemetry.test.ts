@@ -146,6 +146,27 @@ test("no secret reaches a log, a blob, an export, a notification or a pull reque
   expect([runDir, ...within(runDir)].filter((path) => statSync(path).mode & 0o077)).toEqual([]);
 });
 
+test("no secret reaches what `run` prints of its decisions, or the report of a blocked ticket", async () => {
+  const secret = "correct-horse-battery";
+  const hidden = `-----BEGIN PRIVATE KEY-----\ngit push origin ${"main ".repeat(20)}`;
+  const { run, repo, piroom, json } = await project({
+    files: { ".gitignore": ".env\n", ".worktreeinclude": ".env\n" },
+    settings: { rounds: 1 },
+    reviewer: () => objects(`It holds ${secret}`),
+    tickets: [
+      ticket("01", calls("ask_user", { question: `Use ${secret}?`, evidence: secret })),
+      ticket("02", runs(`npm publish --otp ${secret} # ${hidden}`)),
+      ticket("03", writes({ "src/03.txt": "part\n", "test/03.sh": "cat .env; exit 1\n" })),
+      ticket("04"),
+    ],
+  });
+  repo.write({ ".env": `SHOP_TOKEN=${secret}\n` });
+  const { stdout } = await run();
+  expect((await json("inbox")).map(({ kind }) => kind).sort()).toEqual(["blocked", "blocked", "command", "question"]);
+  expect(stdout + (await piroom("report", "--json")).stdout).not.toContain(secret);
+  expect(stdout).toContain("git push origin main");
+});
+
 test("the stdout sink prints an extension's events too, and a receiver that is down stops nothing", async () => {
   // Spans are sent each second.
   const { run, repo, server } = await project({ tickets: [ticket("01", { ...writes(work("01")), delayMs: 2000 })] });

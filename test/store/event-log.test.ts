@@ -195,7 +195,8 @@ test("only debug events are sampled", async () => {
     for (const name of ["often", "never"]) told.add("debug", { name });
     told.add("warning", { message: "core" });
   }
-  openLog(dir, { sampling: { debug: 0.1, "debug.never": 0 } }).writeAll(told.events);
+  const passedOn = openLog(dir, { sampling: { debug: 0.1, "debug.never": 0 } }).writeAll(told.events);
+  expect(passedOn.filter(Boolean)).toEqual(await storedEvents(dir));
   expect((await storedEvents(dir, { types: ["debug"] })).map(({ payload }) => payload.name)).toEqual(
     Array(10).fill("often"),
   );

@@ -49,6 +49,29 @@ test("spans nest, carry the GenAI names, and hold no content", async () => {
   expect(JSON.stringify(spans)).not.toContain("private");
 });
 
+test("a compaction's tokens are sent, and the command of a drift is not", async () => {
+  const { requests, endpoint } = await receiver();
+  const { log, writeAll } = openLog(scratchFolder(), { sinks: [{ type: "otlp", endpoint }] });
+  const told = story();
+  told.add("compaction", { tokensBefore: 9000, tokens: { input: 700, output: 70, cacheRead: 0, cacheWrite: 0 } });
+  told.add("drift.detected", { kind: "repeat", detail: "bash cat private failed 3 times" });
+  writeAll(told.events);
+  await log.close();
+  const [{ spans }] = requests;
+  expect(spans[0].attributes).toContainEqual({ key: "gen_ai.usage.output_tokens", value: { intValue: "70" } });
+  expect(JSON.stringify(spans)).not.toContain("private");
+});
+
+test("of a sink's headers, the credentials are masked and plain words are not", async () => {
+  const { endpoint } = await receiver();
+  const headers = { "x-team": "checkout", "x-api-key": "opensesame", "x-honeycomb-team": "hQxTzLmNbVcXpRsKdWfGyJ" };
+  const { log } = openLog(scratchFolder(), { sinks: [{ type: "otlp", endpoint, headers }] });
+  const told = story();
+  told.add("warning", { message: Object.values(headers).join(" ") });
+  expect(log.write(told.events[0]).payload.message).toBe("checkout [masked] [masked]");
+  await log.close();
+});
+
 test.each([0, 307, 400, 503])("a receiver that fails with %i is told of, and the log is whole", async (status) => {
   const { requests, endpoint } = await receiver([status]);
   const dir = scratchFolder();
