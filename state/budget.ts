@@ -1,5 +1,5 @@
 // Budgets: what a task or a feature may use before a person is asked.
-import { formatCount, formatDuration } from "./amounts.ts";
+import { formatCount, formatDuration, formatUsd } from "./amounts.ts";
 import { log, type Move, raise, workOf } from "./move.ts";
 import type { Run, TaskId, Usage } from "./run.ts";
 import type { Limits, Settings } from "./settings.ts";
@@ -24,7 +24,7 @@ function limitReached(used: Usage, from: Usage | undefined, limits: Limits): str
   const over = (key: keyof Usage, limit?: number) => limit !== undefined && used[key] - (from?.[key] ?? 0) >= limit;
   if (over("steps", limits.steps)) return formatCount(limits.steps ?? 0, "step");
   if (over("tokens", limits.tokens)) return `${limits.tokens?.toLocaleString("en")} tokens`;
-  if (over("usd", limits.usd)) return `$${limits.usd}`;
+  if (over("usd", limits.usd)) return formatUsd(limits.usd ?? 0);
   if (over("ms", limits.time)) return formatDuration(limits.time ?? 0);
   return undefined;
 }

@@ -1,10 +1,10 @@
 // The `observability` settings: where events go.
 import * as z from "zod";
-import { countUpTo } from "./setting-values.ts";
+import { amount, countUpTo } from "./setting-values.ts";
 
 const fileSink = z.strictObject({
   type: z.literal("file"),
-  max_size_mb: z.coerce.number().positive().max(1_000_000).optional(),
+  max_size_mb: amount("megabytes, as in 256").max(1_000_000, "expected at most 1000000").optional(),
   keep: countUpTo(100).optional(),
 });
 
@@ -24,20 +24,25 @@ const sink = z.preprocess(
   }),
 );
 
-const sampling = z.record(z.string(), z.coerce.number().min(0).max(1)).superRefine((shares, context) => {
-  for (const [type, share] of Object.entries(shares)) {
-    if (share === 1 || /^debug(\.|$)/.test(type)) continue;
-    context.addIssue({
-      code: "custom",
-      path: [type],
-      message: `would drop "${type}" events, which reports and recovery need; only debug or debug.NAME can be sampled`,
-    });
-  }
-});
+const SHARE = "expected a share from 0 to 1";
+const share = z.coerce.number(SHARE).min(0, SHARE).max(1, SHARE);
+
+const sampling = z
+  .record(z.string(), share, "expected shares by type, as in { debug: 0.1 }")
+  .superRefine((shares, context) => {
+    for (const [type, kept] of Object.entries(shares)) {
+      if (kept === 1 || /^debug(\.|$)/.test(type)) continue;
+      context.addIssue({
+        code: "custom",
+        path: [type],
+        message: `would drop "${type}" events, which reports and recovery need; only debug or debug.NAME can be sampled`,
+      });
+    }
+  });
 
 export const observabilitySchema = z.strictObject({
   sinks: z
-    .array(sink)
+    .preprocess((value) => (Array.isArray(value) ? value : [value]), z.array(sink))
     .refine(
       (sinks) => sinks.filter(({ type }) => type === "file").length <= 1,
       "names the file sink twice, but a feature has one log; keep one",

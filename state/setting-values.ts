@@ -11,6 +11,9 @@ export const count = z.preprocess(
 
 export const countUpTo = (most: number) => count.refine((value) => value <= most, `expected at most ${most}`);
 
+/** Any number above 0. */
+export const amount = (of: string) => z.coerce.number(`expected a number of ${of}`).positive("expected more than 0");
+
 /** One text, or a list of them. */
 export const textList = z.preprocess(
   (value) => (Array.isArray(value) ? value : [value]).map((item) => (typeof item === "object" ? item : String(item))),

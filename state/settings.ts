@@ -2,13 +2,13 @@
 import * as z from "zod";
 import { observabilitySchema } from "./observability.ts";
 import { pipelineSchema } from "./pipeline.ts";
-import { count, countUpTo, duration, modelName, textList, thinkingLevel } from "./setting-values.ts";
+import { amount, count, countUpTo, duration, modelName, textList, thinkingLevel } from "./setting-values.ts";
 import { banditSchema, tunablesShape } from "./tunables.ts";
 
 const limits = z.strictObject({
   steps: count.optional(),
   tokens: count.optional(),
-  usd: z.coerce.number().positive().optional(),
+  usd: amount("dollars, as in 2.50").optional(),
   time: duration.optional(),
 });
 

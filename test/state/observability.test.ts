@@ -27,3 +27,8 @@ test("a sink can be named by its type alone, and a wrong one is explained", () =
   expect(refusal({ sinks: [{ type: "otlp", endpoint: "localhost:4318" }] })).toContain("http://localhost:4318");
   expect(refusal({ sinks: [{ type: "otlp", endpoint: "http://me:word@localhost:4318" }] })).toContain("headers");
 });
+
+test("a list of one sink may be written without brackets", () => {
+  for (const sinks of ["stdout", { type: "stdout" }])
+    expect(observabilitySchema.parse({ sinks }).sinks).toEqual([{ type: "stdout" }]);
+});
