@@ -47,7 +47,7 @@ function totalParts(total: Figures): Part[] {
       "model",
       count(total.requests, "request"),
       count(total.retries, "retry", "retries"),
-      `queue wait ${formatDuration(total.time.queue)}`,
+      `queue wait ${formatDuration(total.queueMs)}`,
     ),
     line("context", `peak ${formatTokens(total.contextPeak)}`, count(total.compactions, "compaction")),
     line(
@@ -102,20 +102,39 @@ function timelineParts({ timeline, total }: Telemetry): Part[] {
 
 type Column<Row> = [title: string, width: number, cell: (row: Row) => string];
 
-/** Columns that do not fit are left off the right. */
+/** The columns in groups, each of which fits `width`. */
+function bandsOf<Row>(columns: Column<Row>[], width: number): Column<Row>[][] {
+  const bands: Column<Row>[][] = [];
+  let left = 0;
+  for (const column of columns) {
+    if (column[1] + 2 > left) {
+      // A column with no title only draws another.
+      if (column[0] === "") continue;
+      bands.push([]);
+      left = width;
+    }
+    bands.at(-1)?.push(column);
+    left -= column[1] + 2;
+  }
+  return bands;
+}
+
+/** Columns that do not fit go on in a table below. */
 function table<Row>(rows: [name: string, row: Row][], columns: Column<Row>[]): Part[] {
   if (rows.length === 0) return [];
   const first = Math.min(28, Math.max(7, ...rows.map(([name]) => widthOf(name))));
-  const line = (name: string, cell: (column: Column<Row>) => string) =>
+  const lines: [name: string, row?: Row][] = [[""], ...rows];
+  const draw = ([name, row]: (typeof lines)[number], band: Column<Row>[] = []) => {
+    const cells = band.map(([title, width, cell]) => alignRight(row ? cell(row) : muted(title), width));
+    return [exactly(name, first), ...cells].join("  ");
+  };
+  return lines.map((line, index) =>
     drawn((width) => {
-      let [text, used] = [exactly(name, first), first];
-      for (const column of columns) {
-        used += column[1] + 2;
-        if (used <= width) text += `  ${alignRight(cell(column), column[1])}`;
-      }
-      return [text];
-    }, name);
-  return [line("", ([title]) => muted(title)), ...rows.map(([name, row]) => line(name, ([, , cell]) => cell(row)))];
+      const [band, ...rest] = bandsOf(columns, width - first);
+      const below = index < rows.length ? [] : rest.flatMap((more) => ["", ...lines.map((each) => draw(each, more))]);
+      return [draw(line, band), ...below];
+    }, line[0]),
+  );
 }
 
 const some = (count: number, text = String(count)) => (count > 0 ? attention(text) : muted("0"));
@@ -131,10 +150,13 @@ const FIGURES: Column<Figures>[] = [
   ["full in", 9, ({ context }) => (context.stepsLeft === undefined ? "" : formatCount(context.stepsLeft, "step"))],
   ["growth", 8, (row) => accent(sparkline(row.series.context, 8))],
   ["tool errors", 11, (row) => some(row.toolFailureRate, formatShare(row.toolFailureRate))],
+  ["requests", 8, (row) => String(row.requests)],
   ["retries", 7, (row) => some(row.retries)],
-  ["queue", 7, (row) => formatDuration(row.time.queue)],
+  ["queue", 7, (row) => formatDuration(row.queueMs)],
   ["files", 5, (row) => String(row.changedFiles)],
+  ["conflicts", 9, (row) => some(row.conflictedFiles, formatShare(row.conflictRate))],
   ["checks", 6, (row) => String(row.checks)],
+  ["ctx peak", 8, (row) => formatTokens(row.contextPeak)],
   ["compactions", 11, (row) => some(row.compactions)],
 ];
 
@@ -142,7 +164,9 @@ export function telemetryParts(telemetry: Telemetry): Part[] {
   const { total, tasks, models } = telemetry;
   if (total.steps === 0) return [prose(muted("No step has ended yet. Figures appear here as the work goes on."))];
   const named = (figures: Record<string, Figures>, name: (key: string) => string) =>
-    Object.entries(figures).map(([key, row]): [string, Figures] => [name(key), row]);
+    Object.entries(figures)
+      .sort(([a], [b]) => a.localeCompare(b, "en", { numeric: true }))
+      .map(([key, row]): [string, Figures] => [name(key), row]);
   const tools = table(
     total.tools.map((row) => [oneLine(row.tool), row]),
     [
@@ -159,13 +183,7 @@ export function telemetryParts(telemetry: Telemetry): Part[] {
   return [
     ...section("Totals", [...totalParts(total), GAP, chartPart(total)]),
     ...section("Where the time went", timelineParts(telemetry)),
-    ...section(
-      "By task",
-      table(
-        named(tasks, laneName).toSorted(([a], [b]) => (a < b ? -1 : 1)),
-        FIGURES,
-      ),
-    ),
+    ...section("By task", table(named(tasks, laneName), FIGURES)),
     ...section("By model", table(named(models, oneLine), FIGURES)),
     ...section("By tool", tools),
     ...section("Retries", retries),
