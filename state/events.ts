@@ -33,7 +33,8 @@ export interface Payloads {
     context: { tokens: number; window: number };
   };
   "tool.call": { node: string; id: string; tool: string; input: unknown };
-  "tool.result": { node: string; id: string; tool: string; ok: boolean; ms: number; output: string };
+  /** A `stopped` call was cut short from outside, as by a pause or a crash, and is no failure of its tool. */
+  "tool.result": { node: string; id: string; tool: string; ok: boolean; stopped?: true; ms: number; output: string };
   "tool.timeout": { node: string; id: string; tool: string; ms: number };
   /** `content` is the git id of what the file now holds. */
   "file.change": { path: string; status: string; added: number; removed: number; content?: string; diff?: string };
@@ -88,6 +89,9 @@ export type EventOf<Type extends keyof Payloads> = Extract<RoomEvent, { type: Ty
 
 /** The `stop` of a step that the log itself ended, because the room died during it. Its figures are unknown. */
 export const INTERRUPTED = "interrupted";
+
+export const callFailed = (event: EventOf<"tool.result" | "tool.timeout">) =>
+  event.type === "tool.timeout" || !(event.payload.ok || event.payload.stopped);
 
 export const noTokens = (): Tokens => ({ input: 0, output: 0, cacheRead: 0, cacheWrite: 0 });
 

@@ -5,7 +5,7 @@ import { acceptFeature } from "./feature-moves.ts";
 import { close, hopFeature, hopTicket, type Move, raise, ticketOf, withdraw } from "./move.ts";
 import type { Run, Ticket } from "./run.ts";
 import { isApproved } from "./schedule.ts";
-import { isLive, isPlanning, isSettled, isUnstarted, stageUnderWay } from "./stages.ts";
+import { isLive, isPlanning, isSettled, isUnstarted, STUCK, stageUnderWay } from "./stages.ts";
 import { splitTask, taskId } from "./task.ts";
 import { acceptTicket, doubts } from "./ticket-moves.ts";
 
@@ -79,8 +79,6 @@ function autoAccept(move: Move, run: Run): void {
     }
   }
 }
-
-const STUCK = "Nothing can move until a blocked ticket is tried again or dropped.";
 
 function settleFeature(move: Move, run: Run): void {
   if (run.stage !== "reviewing") withdraw(move, ({ cause }) => cause === "feature-work");

@@ -51,3 +51,6 @@ export function progressOf(tickets: readonly Ticket[]): { merged: number; wanted
   const count = (stage: TicketStage) => tickets.filter((ticket) => ticket.stage === stage).length;
   return { merged: count("accepted"), wanted: tickets.length - count("dropped") };
 }
+
+/** The reason of a feature that is blocked only because its tickets are. */
+export const STUCK = "Nothing can move until a blocked ticket is tried again or dropped.";

@@ -93,8 +93,9 @@ export class ToolCalls {
     const ms = Math.round(performance.now() - running.start);
     const which = { node: this.spec.node, id, tool: call.tool, ms };
     this.#done.push({ tool: call.tool, input: call.input, ok });
+    const stopped = (!ok && this.batch.signal.aborted) || undefined;
     if (running.timedOut) this.reporter.emit({ type: "tool.timeout", payload: which });
-    else this.reporter.emit({ type: "tool.result", payload: { ...which, ok, output } });
+    else this.reporter.emit({ type: "tool.result", payload: { ...which, ok, stopped, output } });
     const endMatters = call.tool === "bash" && output.length > KEPT_CHARS;
     const text = endMatters ? `…${output.slice(-KEPT_CHARS)}` : shorten(output, KEPT_CHARS);
     this.reporter.put({

@@ -134,12 +134,18 @@ export function buildProgram(): Command {
     trace,
   )
     .requiredOption("--task <task>", "a feature or a ticket")
-    .option("--from-checkpoint <n>", "start at this checkpoint; 0 is the task's start", (text) =>
-      text === "0" ? 0 : wholeNumber(text),
-    )
+    .option("--from-checkpoint <n>", "start at this checkpoint; 0 is the task's start", (text) => {
+      if (!/^\d+$/.test(text)) throw new InvalidArgumentError("Give a whole number, 0 or more.");
+      return Number(text);
+    })
     .option("--to-end", "go on to the last event")
     .addOption(
-      new Option("--format <format>").choices(["timeline", "jsonl", "otlp", "trajectory"]).default("timeline"),
+      new Option("--format <format>", "by default timeline, or jsonl with --json").choices([
+        "timeline",
+        "jsonl",
+        "otlp",
+        "trajectory",
+      ]),
     );
 
   program.commandsGroup("Decide:");

@@ -1,7 +1,8 @@
 // Groups what went wrong, across runs, by its cause.
 
-import type { RoomEvent } from "../../state/events.ts";
+import { callFailed, type RoomEvent } from "../../state/events.ts";
 import type { TaskId } from "../../state/run.ts";
+import { STUCK } from "../../state/stages.ts";
 import { shorten } from "../../state/text.ts";
 import { oneLine } from "../terminal/sanitize.ts";
 import { eventLine } from "./event-lines.ts";
@@ -33,7 +34,13 @@ export interface FailureGroup {
 export class Failures {
   private readonly groups = new Map<string, { count: number; latest: Map<TaskId, FailureGroup["examples"][number]> }>();
 
+  private readonly lastErrors = new Map<TaskId, string>();
+
   add(event: RoomEvent): void {
+    if (event.type === "error") this.lastErrors.set(event.task_id, event.payload.message);
+    // A block that only follows from an error, or from blocked tickets, is no cause of its own.
+    const echoes = [STUCK, this.lastErrors.get(event.task_id)];
+    if (event.type === "stage" && event.payload.reason && echoes.includes(event.payload.reason)) return;
     const found = causeOf(event);
     if (found === undefined) return;
     const cause = this.groups.has(found) || this.groups.size < CAUSES ? found : "other causes";
@@ -57,7 +64,8 @@ export class Failures {
   }
 }
 
-function causeOf({ type, payload }: RoomEvent): string | undefined {
+function causeOf(event: RoomEvent): string | undefined {
+  const { type, payload } = event;
   switch (type) {
     case "error":
       return `${payload.class} error: ${gist(payload.message)}`;
@@ -67,7 +75,7 @@ function causeOf({ type, payload }: RoomEvent): string | undefined {
       return payload.ok ? undefined : "setup failed";
     case "tool.result":
       // A command that fails is mostly a test that is meant to.
-      return payload.ok || payload.tool === "bash" ? undefined : `${gist(payload.tool)} tool failed`;
+      return !callFailed(event) || payload.tool === "bash" ? undefined : `${gist(payload.tool)} tool failed`;
     case "tool.timeout":
       return `${gist(payload.tool)} timed out`;
     case "file.conflict":

@@ -54,6 +54,10 @@ export class Metrics {
       }
       case "tool.result":
       case "tool.timeout":
+        // A call that is stopped as it waits for a person ends before its decision does.
+        for (const { task_id, ts } of this.openDecisions.values()) {
+          if (task_id === event.task_id && ts >= event.ts - event.payload.ms) spend("person", event.ts - ts);
+        }
         spend("tools", event.payload.ms);
         break;
       case "gate":
@@ -74,13 +78,12 @@ export class Metrics {
     const figures = ({ tally, forecast }: Scope) => tally.figures(forecast?.stepsLeft());
     const each = (scopes: Map<string, Scope>) => Object.fromEntries([...scopes].map(([key, s]) => [key, figures(s)]));
     const waiting = new Map([...this.openDecisions.values()].reverse().map(({ task_id, ts }) => [task_id, ts]));
-    return {
-      feature,
-      total: figures(this.total),
-      tasks: each(this.tasks),
-      models: each(this.models),
-      timeline: this.lanes.timeline(waiting),
-    };
+    const [total, tasks] = [figures(this.total), each(this.tasks)];
+    for (const [task, since] of waiting) {
+      const ms = this.lanes.idleSince(task, since);
+      for (const scope of [total, tasks[task]]) if (scope) scope.time.person += ms;
+    }
+    return { feature, total, tasks, models: each(this.models), timeline: this.lanes.timeline(waiting) };
   }
 
   private taskOf(id: TaskId): TaskScope {

@@ -15,7 +15,10 @@ const indented = ({ line, details }: { line: string; details: string[] }) => [
 
 export function reportText(report: Report, columns = 100): string {
   const { telemetry, landed } = report;
-  const heading = `${telemetry.feature} · ${standing(report)} · ${report.branch}`;
+  const [ticket] = report.task === telemetry.feature ? [] : report.tickets;
+  const heading = ticket
+    ? `${report.task} · ${standing(ticket)} · its feature is ${report.stage}`
+    : `${report.task} · ${standing(report)} · ${report.branch}`;
   return paragraphs([
     [heading, report.reason ?? "", landed ? `landed as ${landed.url ?? landed.commit}` : "", ...report.warnings]
       .filter(Boolean)

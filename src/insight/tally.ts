@@ -1,6 +1,14 @@
 // The running counts behind one task's, model's or feature's figures. Their size does not grow with the events.
 import { addTokens, totalTokens } from "../../state/amounts.ts";
-import { type EventOf, INTERRUPTED, noTokens, type RoomEvent, stepMs, type Tokens } from "../../state/events.ts";
+import {
+  callFailed,
+  type EventOf,
+  INTERRUPTED,
+  noTokens,
+  type RoomEvent,
+  stepMs,
+  type Tokens,
+} from "../../state/events.ts";
 import type { Figures, TimeKind, ToolFigures } from "../../state/telemetry.ts";
 
 const SERIES_STEPS = 60;
@@ -60,7 +68,8 @@ export class Tally {
       case "gate":
         for (const { exit } of event.payload.commands ?? []) {
           counts.checks++;
-          if (exit !== 0) counts.failedChecks++;
+          // The red gate's commands are meant to fail.
+          if (exit !== 0 && event.payload.gate !== "red") counts.failedChecks++;
         }
         break;
       case "rework":
@@ -128,7 +137,7 @@ export class Tally {
     tool.calls++;
     tool.ms += event.payload.ms;
     if (event.type === "tool.timeout") tool.timeouts++;
-    if (event.type === "tool.timeout" || !event.payload.ok) tool.failures++;
+    if (callFailed(event)) tool.failures++;
   }
 
   private addRetry({ task_id: task, step }: RoomEvent): void {

@@ -64,6 +64,12 @@ export class TimeLanes {
     return ms + this.paint(lane, kind, at, to);
   }
 
+  /** The time from `from` to the latest event that is not counted for the task. */
+  idleSince(task: TaskId, from: number): number {
+    const spans = this.lanes.get(task)?.counted ?? [];
+    return spans.reduce((ms, [start, end]) => ms - Math.max(0, end - Math.max(start, from)), this.to - from);
+  }
+
   /** `waiting` has the tasks that still wait for a person, and since when. */
   timeline(waiting: ReadonlyMap<TaskId, number>): Timeline {
     const { from = 0, to, cellMs } = this;

@@ -52,7 +52,9 @@ async function* timeline(batches: Batches, task: TaskId, { from, to }: TraceWind
         text += `${oneLine(task)} · ${ends} · ${new Date(start).toISOString()}\n`;
       }
       const lead = `${clock(event.ts - start)} ${wholeFeature ? `${oneLine(event.task_id)} ` : ""}${indentOf(event)}`;
-      text += `${lead}${eventLine(event)}\n`;
+      // Changes are found while the model answers the next request, so they stand under a later step.
+      const when = event.type === "file.change" ? ` (step ${event.step})` : "";
+      text += `${lead}${eventLine(event)}${when}\n`;
       for (const line of failedOutput(event)) text += `${" ".repeat(lead.length + 2)}│ ${line}\n`;
     }
     yield text;

@@ -1,6 +1,6 @@
 // Watches one session's events for a context about to fill and for an agent going round in circles.
 
-import type { EventOf, Happening, RoomEvent } from "../../state/events.ts";
+import { callFailed, type EventOf, type Happening, type RoomEvent } from "../../state/events.ts";
 import { remember } from "../../state/recent.ts";
 import { digest } from "../store/digest.ts";
 import { ContextForecast } from "./context-forecast.ts";
@@ -73,7 +73,7 @@ export class Watchdog {
       remember(this.succeeded, call.key, true, REMEMBERED);
       return [];
     }
-    if (!reached(this.failures, call.key, REPEATS)) return [];
+    if (!callFailed(event) || !reached(this.failures, call.key, REPEATS)) return [];
     const detail = `${call.label} failed ${REPEATS} times with nothing changed in between`;
     return [{ type: "drift.detected", payload: { node, kind: "repeat", detail } }];
   }

@@ -72,7 +72,7 @@ function endOf(begin: EventOf<"step.begin" | "tool.call">, ts: number): RoomEven
   if (begin.type === "tool.call") {
     const { node, id, tool } = begin.payload;
     const output = "Interrupted: the room stopped before this call ended.";
-    return { ...stamp, type: "tool.result", payload: { node, id, tool, ok: false, ms, output } };
+    return { ...stamp, type: "tool.result", payload: { node, id, tool, ok: false, stopped: true, ms, output } };
   }
   const unknown = { modelMs: 0, queueMs: 0, tokens: noTokens(), usd: 0, context: { tokens: 0, window: 0 } };
   return { ...stamp, type: "step.end", payload: { ...begin.payload, ms, stop: INTERRUPTED, ...unknown } };

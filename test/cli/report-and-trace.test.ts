@@ -3,6 +3,7 @@ import { Writable } from "node:stream";
 import { expect, test, vi } from "vitest";
 import { report } from "../../src/cli/report.ts";
 import { exportTrace } from "../../src/cli/trace.ts";
+import { STUCK } from "../../state/stages.ts";
 import { openLog, passed, START, storedEvents, storedRun, storedTicket, story } from "../support/event-story.ts";
 import { makeRepository, writeFiles } from "../support/repository.ts";
 
@@ -140,6 +141,39 @@ test("failures are grouped across runs by cause", async () => {
   expect(await printed(() => report(root, "tax", { failures: true, markdown: true }))).toContain(
     "## 1× red gate failed",
   );
+});
+
+test("a ticket's report is headed by the ticket", async () => {
+  const text = await printed(() => report(shop().root, "cart/02", {}));
+  expect(text.split("\n")[0]).toBe("cart/02 · blocked · its feature is accepted");
+});
+
+test("what only follows from a failure, or from a pause, is no cause", async () => {
+  const { root, store } = shop();
+  const [one, feature] = [story("tax/01"), story("tax")];
+  one.add("tool.result", { tool: "ask_user", ok: false, stopped: true, output: "The session was stopped." });
+  one.add("error", { class: "model", message: "No credit" });
+  one.add("stage", { from: "implementing", to: "blocked", reason: "No credit" });
+  feature.add("stage", { from: "implementing", to: "blocked", reason: STUCK });
+  store(storedRun({ id: "tax" }), one, feature);
+  const groups = JSON.parse(await printed(() => report(root, "tax", { failures: true, json: true })));
+  expect(groups.map(({ cause }) => cause)).toEqual(["model error: No credit"]);
+});
+
+test("a timeline says which step changed a file", async () => {
+  const { root, store } = shop();
+  const told = story("tax/01");
+  told.step();
+  told.step({}, () => told.change("a.js", "new"));
+  told.events.find(({ type }) => type === "file.change").step = 1;
+  store(storedRun({ id: "tax" }), told);
+  expect(await trace(root, { task: "tax/01" })).toContain("modified a.js +1 −1 (step 1)");
+});
+
+test("with --json, a trace is JSON", async () => {
+  const { root } = shop();
+  expect(await trace(root, { format: undefined, json: true })).toBe(await trace(root, { format: "jsonl" }));
+  await expect(trace(root, { json: true })).rejects.toThrow("A timeline is text");
 });
 
 test("a timeline runs from the third-last checkpoint to the end", async () => {

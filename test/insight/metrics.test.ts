@@ -95,6 +95,25 @@ test("the timeline shows where the time went, and who still waits for a person",
   ]);
 });
 
+test("a question that is still open is a person's time, and its stopped call no failure", () => {
+  const one = story("cart/01");
+  one.step({}, () => {
+    one.add("decision.raised", { id: "d1" }, 10);
+    one.add("tool.result", { node: "writer", tool: "ask_user", ok: false, stopped: true, ms: 2010 }, 2000);
+  });
+  one.add("checkpoint", { number: 1 }, 500);
+  const expected = { toolFailureRate: 0, time: { tools: 10, person: 2500 } };
+  expect(telemetryOf(one)).toMatchObject({ total: expected, tasks: { "cart/01": expected } });
+  one.add("decision.closed", { id: "d1", by: "person", ms: 3000 }, 500);
+  expect(telemetryOf(one).total.time).toMatchObject({ tools: 10, person: 3000 });
+});
+
+test("tests that fail for the red gate are no failed check", () => {
+  const one = story();
+  one.add("gate", passed("red", { ms: 1, commands: [{ exit: 1 }] }));
+  expect(telemetryOf(one).total).toMatchObject({ checks: 1, failedChecks: 0 });
+});
+
 test("a long run gives figures of the same size, with its steps left", () => {
   const told = story();
   for (let step = 1; step <= 5000; step++) {

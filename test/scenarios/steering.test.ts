@@ -48,6 +48,8 @@ test("a question survives the room, and its answer reaches the writer and the re
   await room.idle();
   await room.restart();
   expect(room.inbox()).toMatchObject([{ kind: "question", title: "Round up?" }]);
+  const { tools } = (await room.ask({ type: "telemetry", feature: "cart" })).total;
+  expect(tools).toMatchObject([{ tool: "ask_user", calls: 1, failures: 0 }]);
   await room.decide("cart/01", "answer", "To the nearest cent");
   expect(room.requests("cart/01")[1].last).toContain("To the nearest cent");
   expect(room.requests("cart/01", "reviewer")[0].first).toContain("To the nearest cent");
