@@ -33,7 +33,9 @@ export function reportMarkdown(report: Report): string {
 export function failuresMarkdown(groups: readonly FailureGroup[]): string {
   const sections = groups.flatMap(({ cause, count, tasks, examples }) => [
     `## ${count}× ${inline(cause)} (${formatCount(tasks.length, "task")})`,
-    examples.map(({ task, step, text }) => `- in ${inline(task)}, step ${step}: ${inline(text)}`).join("\n"),
+    examples
+      .map(({ task, step, text }) => `- in ${inline(task)}${step ? `, step ${step}` : ""}: ${inline(text)}`)
+      .join("\n"),
   ]);
   return blocks(["# Failures", ...(groups.length > 0 ? sections : ["None are on record."])]);
 }

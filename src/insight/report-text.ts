@@ -57,7 +57,7 @@ export function failuresText(groups: readonly FailureGroup[]): string {
   return paragraphs(
     groups.map(({ cause, count, tasks, examples }) => [
       `${count}× ${cause} (${formatCount(tasks.length, "task")})`,
-      ...examples.map(({ task, step, text }) => `    ${oneLine(task)} step ${step}: ${text}`),
+      ...examples.map(({ task, step, text }) => `    ${oneLine(task)}${step ? ` step ${step}` : ""}: ${text}`),
     ]),
   );
 }

@@ -48,7 +48,9 @@ async function* timeline(batches: Batches, task: TaskId, { from, to }: TraceWind
     for (const event of events) {
       if (start === undefined) {
         start = event.ts;
-        const ends = `from ${from ? `checkpoint ${from.payload.number}` : "the start"} to ${to ? `checkpoint ${to.payload.number}` : "the end"}`;
+        // A task's first event comes before its first step.
+        const oldest = event.step > 0 ? "the oldest event that the log still holds" : "the start";
+        const ends = `from ${from ? `checkpoint ${from.payload.number}` : oldest} to ${to ? `checkpoint ${to.payload.number}` : "the end"}`;
         text += `${oneLine(task)} · ${ends} · ${new Date(start).toISOString()}\n`;
       }
       const lead = `${clock(event.ts - start)} ${wholeFeature ? `${oneLine(event.task_id)} ` : ""}${indentOf(event)}`;
@@ -59,7 +61,8 @@ async function* timeline(batches: Batches, task: TaskId, { from, to }: TraceWind
     }
     yield text;
   }
-  if (start === undefined) yield `${oneLine(task)} has no events yet.\n`;
+  if (start === undefined)
+    yield `The log holds no events of ${oneLine(task)}: it has had none, or they were rotated out.\n`;
 }
 
 function clock(ms: number): string {

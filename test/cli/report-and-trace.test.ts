@@ -130,11 +130,11 @@ test("failures are grouped across runs by cause", async () => {
   store(storedRun({ id: "tax", createdAt: START + 1 }), other);
   expect(await printed(() => report(root, undefined, { failures: true }))).toMatchInlineSnapshot(`
     "2× model error: 503 from … after … tries (2 tasks)
-        tax/01 step 0: model error: 503 from http://localhost:8080/v1 after 5 tries. Start it.
+        tax/01: model error: 503 from http://localhost:8080/v1 after 5 tries. Start it.
         cart/02 step 1: model error: 503 from http://localhost:1234/v1 after 3 tries. Start it.
 
     1× red gate failed (1 task)
-        tax/01 step 0: ✗ red gate: passes without the change
+        tax/01: ✗ red gate: passes without the change
     "
   `);
   expect(await printed(() => report(root, "cart/01", { failures: true }))).toBe("No failures are on record.\n");
@@ -168,6 +168,16 @@ test("a timeline says which step changed a file", async () => {
   told.events.find(({ type }) => type === "file.change").step = 1;
   store(storedRun({ id: "tax" }), told);
   expect(await trace(root, { task: "tax/01" })).toContain("modified a.js +1 −1 (step 1)");
+});
+
+test("a timeline says when rotation has taken its start", async () => {
+  const { root, store } = shop();
+  const told = story("tax/01");
+  told.step();
+  told.events.shift();
+  store(storedRun({ id: "tax" }), told);
+  expect(await trace(root, { task: "tax/01" })).toContain("from the oldest event that the log still holds");
+  expect(await trace(root, { task: "cart/01", fromCheckpoint: 0 })).toContain("from the start");
 });
 
 test("with --json, a trace is JSON", async () => {
