@@ -8,6 +8,9 @@ export class Refusal extends Error {
 /** A refusal because a check failed, for which the CLI exits 1. */
 export class CheckFailed extends Refusal {}
 
+/** A refusal because a model is unknown, has no key or fails its probe. */
+export class ModelUnusable extends Refusal {}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

@@ -1,7 +1,7 @@
 // The user's models: which one a name means, and how to reach it. Never settles for another.
 import { join } from "node:path";
 import pLimit from "p-limit";
-import { Refusal } from "../../state/refusal.ts";
+import { ModelUnusable } from "../../state/refusal.ts";
 import { type Endpoint, endpointOf } from "../models/endpoint.ts";
 import type { Logins, Pi, PiModel } from "./pi.ts";
 import { readPiSettings, sessionSettings, stampOf } from "./pi-settings.ts";
@@ -79,7 +79,7 @@ export class Catalog {
     const model = lookUp() ?? this.#refuse(`Pi knows no model ${name}${wanted ? "" : ", its own default"}.`, provider);
     if (!registry.hasConfiguredAuth(model)) {
       this.#distrust();
-      throw new Refusal(`Pi has no key or login for ${name}. ${this.keyMend(model)} ${KEYLESS}`);
+      throw new ModelUnusable(`Pi has no key or login for ${name}. ${this.keyMend(model)} ${KEYLESS}`);
     }
     return model;
   }
@@ -88,7 +88,7 @@ export class Catalog {
     const auth = await this.logins.registry.getApiKeyAndHeaders(model);
     if (!auth.ok) {
       this.forgetKeys();
-      throw new Refusal(`No key for ${nameOf(model)}: ${auth.error}. ${this.keyMend(model)}`);
+      throw new ModelUnusable(`No key for ${nameOf(model)}: ${auth.error}. ${this.keyMend(model)}`);
     }
     this.#checkSpelling(model, [auth.apiKey ?? "", ...Object.values(auth.headers ?? {})]);
     if (auth.apiKey) this.onSecret(auth.apiKey);
@@ -105,7 +105,7 @@ export class Catalog {
     for (const value of values) {
       const variable = (builtIn ? /^\$\{?([A-Za-z_]\w*)\}?$/ : /^([A-Z][A-Z\d]*_\w+)$/).exec(value)?.[1];
       if (!variable || !(builtIn || process.env[variable])) continue;
-      throw new Refusal(
+      throw new ModelUnusable(
         `${this.#modelsFile()}: provider "${provider}" has "${value}", which Pi ${this.pi.version} (${this.pi.line}) ` +
           `would send as it stands. To mean the variable, write "${builtIn ? "" : "$"}${variable}".`,
       );
@@ -141,13 +141,13 @@ export class Catalog {
     const error = registry.getError()?.replace(/\s*\n\s*/g, " ");
     if (error) {
       const keyless = error.includes('"apiKey" is required') ? ` ${KEYLESS}` : "";
-      throw new Refusal(`${what} Pi ${this.pi.version} cannot use its models file: ${error}.${keyless}`);
+      throw new ModelUnusable(`${what} Pi ${this.pi.version} cannot use its models file: ${error}.${keyless}`);
     }
     const available = registry.getAvailable();
     const near = available.filter((model) => model.provider === provider);
     const names = (near.length > 0 ? near : available).map(nameOf);
     const choose = names.length > 0 ? `Choose one that is ready (${names.slice(0, 6).join(", ")}), log` : "Log";
-    throw new Refusal(
+    throw new ModelUnusable(
       `${what} ${choose} in with \`${this.#command()}\` and /login, set a key such as ANTHROPIC_API_KEY, ` +
         `or add a server to ${this.#modelsFile()}.`,
     );

@@ -1,5 +1,5 @@
 // Pi, loaded, with all that its sessions share.
-import { Refusal } from "../../state/refusal.ts";
+import { ModelUnusable } from "../../state/refusal.ts";
 import type { Settings } from "../../state/settings.ts";
 import { Ledger, PROTOCOL } from "../models/discipline.ts";
 import { examine } from "../models/doctor.ts";
@@ -143,7 +143,7 @@ export class Runtime {
     const known = this.#examined.get(key);
     if (known) return known;
     const examined = examine(endpoint, this.options.servers, this.#closing.signal).then(({ ok, message }) => {
-      if (!ok) throw new Refusal(message);
+      if (!ok) throw new ModelUnusable(message);
     });
     this.#examined.set(key, examined);
     examined.catch(() => this.#examined.delete(key));

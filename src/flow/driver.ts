@@ -5,7 +5,7 @@ import { setTimeout as pause } from "node:timers/promises";
 import pLimit from "p-limit";
 import { blockFeature } from "../../state/feature-moves.ts";
 import { raise, ticketOf, withdraw } from "../../state/move.ts";
-import { messageOf } from "../../state/refusal.ts";
+import { ModelUnusable, messageOf } from "../../state/refusal.ts";
 import type { TaskId, Ticket } from "../../state/run.ts";
 import { branchMustMove, featureHasWork, mayGoOn, mergeable, nextStarts } from "../../state/schedule.ts";
 import { isAtWork, isPlanning } from "../../state/stages.ts";
@@ -232,7 +232,8 @@ export class Driver {
   private async failed(task: Task, error: unknown): Promise<void> {
     if (task.signal.aborted) return;
     const message = this.feature.services.mask.text(task.lostWorktree ? WORKTREE_DELETED : messageOf(error));
-    task.log({ type: "error", payload: { class: error instanceof Fault ? error.faultClass : "state", message } });
+    const faultClass = error instanceof Fault ? error.faultClass : error instanceof ModelUnusable ? "model" : "state";
+    task.log({ type: "error", payload: { class: faultClass, message } });
     this.feature.notice(task.id, "bad", message);
     await task.update((move) => {
       if (task.ticketId !== undefined) blockTicket(move, ticketOf(move.run, task.ticketId), message);

@@ -77,3 +77,12 @@ test("a context that compaction cannot save rolls over to a fresh session, with 
   for (const text of ["Build part 01.", "- [ ] It works", "[bash sh check.sh]"]) expect(fresh.first).toContain(text);
   expect(room.ticket("01")).toMatchObject({ stage: "proposed", rounds: 0 });
 });
+
+test("a local model that fails its probe is logged as the model's error", async () => {
+  const settings = { servers: { scripted: { slots: 1 } } };
+  const room = await openRoom({ tickets: [ticket("01")], settings, script: () => says("I have no tools.") });
+  await room.idle();
+  expect(room.events.filter(({ type }) => type === "error").map(({ payload }) => payload)).toEqual([
+    { class: "model", message: expect.stringContaining("did not call pi_local_probe") },
+  ]);
+});
