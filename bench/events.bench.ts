@@ -64,31 +64,30 @@ async function run(...args: string[]) {
   return { seconds: (performance.now() - start) / 1000, mb };
 }
 
-function openingMs(folder: string) {
-  const times = [];
-  for (let round = 0; round < 9; round++) {
-    const start = performance.now();
-    openLog(folder).log.closeOpen();
-    times.push(performance.now() - start);
-  }
-  return median(times);
+type Logged = ReturnType<typeof repositoryWith>;
+
+async function openingMs({ folder }: Logged) {
+  const start = performance.now();
+  openLog(folder).log.closeOpen();
+  return performance.now() - start;
 }
 
 /** From no room to the first view that a screen gets. */
-async function roomMs({ root, env }: ReturnType<typeof repositoryWith>) {
-  const times = [];
-  for (let round = 0; round < 5; round++) {
-    const start = performance.now();
-    const link = await connect(root, { env });
-    await link.follow({ entries: true }, () => {});
-    times.push(performance.now() - start);
-    await link.stop();
-  }
+async function roomMs({ root, env }: Logged) {
+  const start = performance.now();
+  const link = await connect(root, { env });
+  await link.follow({ entries: true }, () => {});
+  const ms = performance.now() - start;
+  await link.stop();
   rmSync(socketFolder(join(root, ".git")), { recursive: true });
-  return median(times);
+  return ms;
 }
 
-function noSlower(measure: string, long: number, short: number): Row {
+/** In turns, so that neither log is the one that warms the code up. */
+async function noSlower(measure: string, time: typeof roomMs, large: Logged, few: Logged): Promise<Row> {
+  const pairs: number[][] = [];
+  for (let round = 0; round < 9; round++) pairs.push([await time(large), await time(few)]);
+  const [long, short] = [0, 1].map((side) => median(pairs.map((pair) => pair[side])));
   return {
     measure,
     piroom: `${long.toFixed(1)} ms`,
@@ -146,8 +145,8 @@ export async function measure(): Promise<Row[]> {
     const few = repositoryWith(join(dir, "few"), 5000);
     return [
       ...rows,
-      noSlower("open the room, with a million events", await roomMs(large), await roomMs(few)),
-      noSlower("open a log of a million events after a crash", openingMs(large.folder), openingMs(few.folder)),
+      await noSlower("open the room, with a million events", roomMs, large, few),
+      await noSlower("open a log of a million events after a crash", openingMs, large, few),
       stepCost(few.folder),
     ];
   } finally {

@@ -59,7 +59,10 @@ function amongFiles(count: number) {
 }
 
 async function compare(what: string, size: number, cost: typeof amongFiles): Promise<Row[]> {
-  const [tenth, whole] = [await cost(size / 10), await cost(size)];
+  const pairs = [];
+  for (let round = 0; round < 3; round++) pairs.push([await cost(size / 10), await cost(size)]);
+  // One pair's ratio varies by more than the tolerance, so the middle one counts.
+  const [, [tenth, whole]] = pairs.toSorted(([a, b], [c, d]) => b.cpuMs / a.cpuMs - d.cpuMs / c.cpuMs);
   const row = (measure: string, key: keyof typeof whole) => ({
     measure: `${measure} for each ticket, ${size.toLocaleString("en")} ${what}`,
     piroom: `${whole[key].toFixed(0)} ms`,
