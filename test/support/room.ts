@@ -91,7 +91,11 @@ export async function openRoom({ start = true, autoAccept = false, jobs, ...opti
       });
     },
     /** Resolves when nothing more can move without a person. */
-    idle: () => room.until(() => room.view.busy.length === 0),
+    async idle() {
+      // Any answer brings the view up to date with what other clients have done.
+      await room.ask({ type: "recap" });
+      await room.until(() => room.view.busy.length === 0);
+    },
     inbox: () => Object.values(room.view.runs).flatMap((run) => run.decisions),
     /** Decides the one decision that waits for a task, and then waits for idle. */
     async decide(task, verb = "approve", text = undefined) {
