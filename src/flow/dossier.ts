@@ -90,7 +90,8 @@ async function rework(
   { services: { repo } }: Feature,
   { lastSeen, base, proposal }: Ticket,
 ): Promise<string | undefined> {
-  if (!lastSeen || !base || !proposal) return undefined;
+  // No ref holds a proposal that was replaced, so git may have pruned it.
+  if (!lastSeen || !base || !proposal || !(await repo.resolve(lastSeen.commit))) return undefined;
   const before =
     lastSeen.base === base ? lastSeen.commit : (await repo.merge(base, lastSeen.commit, lastSeen.base)).tree;
   return repo.patch(before, proposal.tree);

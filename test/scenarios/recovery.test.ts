@@ -167,3 +167,15 @@ test.each([
   expect(room.integrationLog()).toEqual(["Part 01"]);
   expect(room.repo.git("rev-parse", `${room.run().branch}^{tree}`).trim()).toBe(proposal.tree);
 });
+
+test("a proposal is still shown when git has pruned the one that the person last saw", async () => {
+  const reworked = writes({ "src/more.txt": "more\n" });
+  const room = await openRoom({ tickets: [ticket("01", writes(work("01")), says("Done."), reworked)] });
+  await room.decide("cart/01", "reject", "Add more.");
+  const dossier = () => room.ask({ type: "dossier", decision: room.inbox()[0].id });
+  expect((await dossier()).sinceLastLook).toContain("src/more.txt");
+  room.repo.git("reflog", "expire", "--expire=now", "--all");
+  room.repo.git("gc", "-q", "--prune=now");
+  const { sinceLastLook, diff } = await dossier();
+  expect([sinceLastLook, diff.files.length]).toEqual([undefined, 3]);
+});
