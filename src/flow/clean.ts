@@ -1,7 +1,8 @@
 // Removes what is merged and no longer in use. Nothing goes unless its content is reachable from a ref.
 import { formatCount } from "../../state/amounts.ts";
-import { ticketOf, warn } from "../../state/move.ts";
+import { ticketOf, warn, workOf } from "../../state/move.ts";
 import { messageOf } from "../../state/refusal.ts";
+import type { TaskId } from "../../state/run.ts";
 import { taskId } from "../../state/task.ts";
 import { writeEvidence } from "../plans/run-folder.ts";
 import { Journal } from "../store/journal.ts";
@@ -19,26 +20,26 @@ export async function tidyUp(feature: Feature): Promise<void> {
     if (!commit || !worktree) continue;
     const task = taskId(feature.id, id);
     const unwritten = await writeEvidence(feature.dir, ticketOf(feature.run, id)).then(() => undefined, messageOf);
-    const failure = await keepLeftOut(feature, ticket)
-      .then(() => feature.services.repo.removeWorktree(worktree))
-      .then(() => undefined, messageOf);
-    feature.transcripts.delete(task);
-    await feature.update((move) => {
-      ticketOf(move.run, id).worktree = undefined;
-      if (unwritten) warn(move, task, `The evidence of ${task} could not be written to its file: ${unwritten}`);
-      if (failure) warn(move, task, `The worktree of ${task} was left at ${worktree}: ${failure}`);
-    });
+    const message = `The evidence of ${task} could not be written to its file: ${unwritten}`;
+    if (unwritten) await feature.update((move) => warn(move, task, message));
+    const removal = keepLeftOut(feature, ticket).then(() => feature.services.repo.removeWorktree(worktree));
+    await forgetWorktree(feature, task, worktree, removal);
   }
 }
 
 /** The last review read the feature here. If it is reopened, the worktree is made again. */
-export async function tidyUpFeature(feature: Feature): Promise<void> {
+export function tidyUpFeature(feature: Feature): Promise<void> {
   const { id, worktree = "" } = feature.run;
-  const failure = await feature.services.repo.removeWorktree(worktree).then(() => undefined, messageOf);
-  feature.transcripts.delete(id);
+  return forgetWorktree(feature, id, worktree, feature.services.repo.removeWorktree(worktree));
+}
+
+/** Once `removal` has ended, the task has no worktree. One that had to stay is named in a warning. */
+async function forgetWorktree(feature: Feature, task: TaskId, worktree: string, removal: Promise<void>): Promise<void> {
+  const failure = await removal.then(() => undefined, messageOf);
+  feature.transcripts.delete(task);
   await feature.update((move) => {
-    move.run.worktree = undefined;
-    if (failure) warn(move, id, `The worktree of ${id} was left at ${worktree}: ${failure}`);
+    workOf(move.run, task).worktree = undefined;
+    if (failure) warn(move, task, `The worktree of ${task} was left at ${worktree}: ${failure}`);
   });
 }
 

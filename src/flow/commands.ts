@@ -66,7 +66,7 @@ const HANDLERS: Handlers = {
       const driver = controller.driverOf(task);
       await resume(driver, task, options);
       const { run } = driver.feature;
-      const { stage } = ticketNamed(driver.feature.run, task) ?? run;
+      const { stage } = ticketNamed(run, task) ?? run;
       if (stage === "blocked" || stage === "dropped")
         return `${task} is still ${stage}: \`piroom retry ${task}\` tries it again.`;
       return `Resumed ${task}${options.checkpoint ? ` from checkpoint ${options.checkpoint}` : ""}.`;

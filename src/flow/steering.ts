@@ -9,7 +9,7 @@ import { resumeTask } from "../../state/pausing.ts";
 import { Refusal } from "../../state/refusal.ts";
 import type { Run, TaskId, Ticket } from "../../state/run.ts";
 import { isMoving } from "../../state/schedule.ts";
-import { isAtWork, isPlanning, isUnstarted } from "../../state/stages.ts";
+import { isAtWork, isPlanning, isUnstarted, stageUnderWay } from "../../state/stages.ts";
 import { reopen, reopenFeature } from "../../state/ticket-moves.ts";
 import { markDelivered } from "./conversation.ts";
 import type { Driver } from "./driver.ts";
@@ -141,8 +141,7 @@ export async function drop(driver: Driver, task: TaskId): Promise<void> {
 
 export async function enough(driver: Driver): Promise<void> {
   const { feature } = driver;
-  const { stage, blockedFrom } = feature.run;
-  if (!isPlanning(blockedFrom ?? stage)) throw new Refusal(`${feature.id} is past its questions.`);
+  if (!isPlanning(stageUnderWay(feature.run))) throw new Refusal(`${feature.id} is past its questions.`);
   const hasQuestion = feature.run.decisions.some(({ cause }) => cause === "question");
   const change = () =>
     feature.update((move) => {

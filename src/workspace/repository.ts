@@ -70,11 +70,12 @@ export class Repository {
       const listed = await this.git.run(["status", "--porcelain", "-z", "--no-renames", ...more], { asUser: true });
       return fields(listed).map((line) => line.slice(3));
     };
-    const passed = new Set(except.map((file) => relative(this.root, file)));
+    const files = except.map((file) => relative(this.root, file));
     const all = await status("-unormal");
-    const mixed = all.filter((path) => path.endsWith("/") && [...passed].some((file) => file.startsWith(path)));
+    const mixed = all.filter((path) => path.endsWith("/") && files.some((file) => file.startsWith(path)));
     const inside = mixed.length > 0 ? await status("-uall", "--", ...mixed) : [];
-    return [...all, ...inside].filter((path) => !passed.has(path) && !mixed.includes(path));
+    const passed = new Set([...files, ...mixed]);
+    return [...all, ...inside].filter((path) => !passed.has(path));
   }
 
   /** The credentials in the `.env` files that worktrees get a copy of. */
